@@ -1,0 +1,1 @@
+"""The adapter protocol: its client, and the reference writer's adapter."""

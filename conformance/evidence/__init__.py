@@ -1,0 +1,1 @@
+"""Audit directories, read into records and payload facts."""

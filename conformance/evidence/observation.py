@@ -1,0 +1,28 @@
+"""All that was seen of one life of a writer. `run` and `sweep` both gather it, and the same rules judge it."""
+
+from __future__ import annotations
+
+from msgspec import Struct, field
+
+from ..faults.model import Mutation, Place
+from .snapshot import Snapshot
+
+
+class Notices(Struct, frozen=True):
+    """Regular expressions that each match one notice in a line of stderr. The defaults are Corteza's own."""
+
+    write_failure: str = "Corteza audit recording is failing"
+    quota: str = "Corteza audit payload quota reached"
+
+
+class Observation(Struct, kw_only=True):
+    before: Snapshot = field(default_factory=dict)  # what the writer found; none of it is the writer's doing
+    after: Snapshot
+    states: list[Snapshot] = field(default_factory=list)  # the directory at instants in between, in order
+    trace: list[Mutation] | None = None  # None where the tier cannot trace
+    faulted: set[Place] = field(default_factory=set)  # where a fault really fired
+    killed: bool = False
+    recovered: bool = False  # every fault had lifted before the writer's last record fell due
+    processes: int = 1  # how many wrote to `stderr`, where there is no trace to tell
+    stderr: str = ""
+    notices: Notices = Notices()

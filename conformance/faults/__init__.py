@@ -1,0 +1,1 @@
+"""Real faults, injected into child processes from outside."""

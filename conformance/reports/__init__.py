@@ -1,0 +1,1 @@
+"""Every report format, drawn from one result model."""

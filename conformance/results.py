@@ -1,0 +1,127 @@
+"""What a command observed. `check`, `run`, `sweep` and `explore` all produce an Examination; the gate grades it."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+Level = Literal["error", "warning", "note"]
+Command = Literal["check", "run", "sweep"]
+
+
+class Excerpt(Struct, frozen=True):
+    """The lines around a finding, unredacted and clipped to a readable width."""
+
+    first_line: int
+    lines: tuple[str, ...]
+    damaged: tuple[int, ...] = ()
+
+
+class Finding(Struct, kw_only=True):
+    """One breach of one rule. Its texts are raw: reports redact and escape them."""
+
+    rule: str
+    level: Level
+    message: str
+    hint: str
+    path: str | None = None
+    line: int | None = None
+    expected: str | None = None
+    found: str | None = None
+    scenario: str | None = None
+    fault: str | None = None
+    replay: str | None = None
+    excerpt: Excerpt | None = None
+    occurrences: int = 1
+    excused: str | None = None  # the baseline's reason
+
+
+class Problem(Struct, frozen=True):
+    """Why something could not be judged. Any problem makes the exit status 2."""
+
+    code: str
+    message: str
+    hint: str = ""
+    detail: str = ""
+
+
+class Case(Struct, kw_only=True):
+    """One unit of judging: a scenario, a kind of fault in a sweep, or a checked path."""
+
+    name: str
+    baseline_key: str | None = None  # a scenario id or a kind of fault; never a path or an ordinal
+    about: str = ""
+    exercised: set[str] = field(default_factory=set)
+    findings: list[Finding] = field(default_factory=list)
+    unlisted: dict[str, int] = field(default_factory=dict)  # findings past the cap, by rule
+    skipped: str | None = None
+    problem: Problem | None = None
+    seconds: float = 0.0
+    evidence: dict[str, bytes] = field(default_factory=dict)  # files worth keeping, by relative path
+
+
+class Summary(Struct, kw_only=True):
+    """Totals over the streams that were read. Tokens are None when no turn's usage is known."""
+
+    streams: int = 0
+    records: int = 0
+    malformed_lines: int = 0
+    turns: int = 0
+    unresolved_turns: int = 0
+    lost_records: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Mark(Struct, frozen=True):
+    """Something to draw on a stream's timeline. `end` is None for instants and unresolved turns."""
+
+    kind: Literal["turn", "gap", "tear"]
+    label: str
+    line: int
+    start: str | None
+    end: str | None = None
+    status: str | None = None
+
+
+class Lane(Struct, frozen=True):
+    """One stream's timeline, capped so that it stays small."""
+
+    path: str
+    marks: tuple[Mark, ...]
+    unlisted: int = 0
+
+
+class SweepCell(Struct, frozen=True):
+    """What one kind of fault did at one point."""
+
+    point: int
+    fault: str
+    outcome: Literal["pass", "fail", "not_fired"]
+    rules: tuple[str, ...] = ()
+
+
+class SweepMap(Struct, frozen=True):
+    """Points by kinds of fault. `points` describes each mutation of the clean run; a cell indexes into it."""
+
+    points: tuple[str, ...]
+    faults: tuple[str, ...]
+    cells: tuple[SweepCell, ...]
+    sampled: bool = False
+
+
+class Examination(Struct, kw_only=True):
+    """Everything that one command saw, before selection, baselines and thresholds apply."""
+
+    command: Command
+    subject: str
+    cases: list[Case] = field(default_factory=list)
+    summary: Summary = field(default_factory=Summary)
+    tier: str | None = None
+    profiles: tuple[str, ...] | None = None  # as the adapter declared them; None without an adapter
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    timeline: list[Lane] = field(default_factory=list)
+    sweep: SweepMap | None = None
+    seconds: float = 0.0

@@ -1,0 +1,1 @@
+"""The catalogue and the judgements: evidence in, findings out, no I/O."""

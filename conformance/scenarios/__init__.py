@@ -1,0 +1,1 @@
+"""Scenarios as data, and the means to play them against an adapter."""

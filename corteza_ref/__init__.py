@@ -1,0 +1,1 @@
+"""The reference implementation of Corteza's audit records."""

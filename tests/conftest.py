@@ -1,0 +1,26 @@
+import tarfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Data recorded from the real Corteza, which is kept beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("../shared/data is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corteza_trees(shared_data, tmp_path_factory):
+    """A folder of audit directories that Corteza wrote. Copy one before changing it."""
+    folder = tmp_path_factory.mktemp("corteza-trees")
+    with tarfile.open(shared_data / "corteza-trees.tar.gz") as archive:
+        archive.extractall(folder, filter="tar")
+    return folder
