@@ -1,0 +1,42 @@
+"""Model ids: the family that one belongs to, and the decorations that clouds and gateways put around it.
+
+These rules are guesses about naming habits, which are not contracts.
+"""
+
+import re
+
+UNKNOWN = "unknown"
+# Bedrock's limit, which is the most generous. Anything longer is not an id.
+MAX_ID_LENGTH = 2048
+
+_MONTH, _DAY = "(?:0[1-9]|1[0-2])", "(?:0[1-9]|[12][0-9]|3[01])"
+_DATE_SUFFIX = re.compile(rf"[-@]20[0-9][0-9](?:-{_MONTH}-{_DAY}|{_MONTH}{_DAY})\Z")
+# The tier is the first word after `claude` and its version, if that comes first: claude-3-5-haiku, claude-opus-4-6.
+_CLAUDE_TIER = re.compile(r"(?:^|[/.:]|^[a-z]+[-_]+)claude(?:[-_. ]v?[0-9]+)*[-_. ](?!latest)([a-z]{2,})")
+_BEDROCK_ID = re.compile(r"(?:[a-z-]+\.){1,2}(?P<name>[a-z].*?)(?:-v[0-9]+(?::[0-9a-z]+)*|-[0-9]+:[0-9]+)?")
+_CONTEXT_SUFFIX = re.compile(r"\[[0-9]+[km]\]\Z")
+
+
+def family(model: str | None) -> str:
+    """A Claude id's tier word. Any other id keeps its name, less a trailing date."""
+    if not model:
+        return UNKNOWN
+    if tier := _CLAUDE_TIER.search(model.lower()):
+        return tier[1]
+    return _DATE_SUFFIX.sub("", model.removeprefix("models/")) or model
+
+
+def is_bedrock_id(model: str) -> bool:
+    return _BEDROCK_ID.fullmatch(_last_segment(model)) is not None
+
+
+def spellings(model: str) -> list[str]:
+    """The id in lower case, then ever plainer forms of it: without path, Bedrock's wrapping, `[1m]` and date."""
+    name = _last_segment(model)
+    bedrock = _BEDROCK_ID.fullmatch(name)
+    bare = bedrock["name"] if bedrock else name
+    return list(dict.fromkeys([model.lower(), name, bare, _DATE_SUFFIX.sub("", bare)]))
+
+
+def _last_segment(model: str) -> str:
+    return _CONTEXT_SUFFIX.sub("", model.lower().rpartition("/")[2])

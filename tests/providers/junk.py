@@ -1,0 +1,18 @@
+"""JSON that uses the providers' own words in the wrong places."""
+
+from hypothesis import strategies as st
+
+_WORDS = st.sampled_from(
+    """
+    type model usage message message_start message_delta content content_block content_block_start content_block_delta
+    delta text thinking choices index finish_reason stop_reason error response response.completed output status object
+    candidates parts usageMetadata modelVersion finishReason meta tokens billed_units event_type stream-end done
+    input_tokens output_tokens prompt_tokens completion_tokens total_tokens cache_creation cache_read_input_tokens
+    iterations compaction eval_count message-end content-delta stopReason
+    """.split()  # noqa: SIM905
+)
+junk = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | _WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_WORDS, inner, max_size=5),
+    max_leaves=15,
+)
