@@ -1,0 +1,161 @@
+"""Splitting a stream into lines, and deciding which lines are records.
+
+A line ends at LF. It is a record if it is one RFC 8259 object with a string `type`.
+"""
+
+import errno
+import io
+import json
+import os
+import re
+import stat
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any, BinaryIO, NamedTuple, NoReturn
+
+import msgspec
+
+MAX_LINE_BYTES = 32 * 1024 * 1024
+MAX_DEPTH = 256
+MAX_INTEGER_DIGITS = 4300  # CPython's own limit: conversion is quadratic.
+BLOCK_BYTES = 128 * 1024
+
+# Stands in for a line over the limit. It is not JSON, so every decoder refuses it, and `parse_record` says why.
+TOO_LONG = b"\x00too long\n"
+
+Record = dict[str, Any]
+
+_BOM = b"\xef\xbb\xbf"
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_ALL_BUT_OPENERS = bytes(set(range(256)) - set(b"[{"))
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_decode = msgspec.json.Decoder().decode
+
+
+class MalformedError(ValueError):
+    """The bytes are not a record, or not JSON. The message says why and quotes none of them."""
+
+
+class Batch(NamedTuple):
+    """Consecutive lines of one file. Each keeps its ending, which JSON takes as white space."""
+
+    first_line: int  # Counted from 1.
+    lines: list[bytes]
+    block: bytes  # The same lines, joined.
+    terminated: bool  # False only for the file's last line, when it has no LF.
+
+    @property
+    def is_utf8(self) -> bool:
+        """Typed decoders do not validate the fields that they skip, so ask before trusting one."""
+        if not self.block.isascii():
+            try:
+                self.block.decode()
+            except UnicodeDecodeError:
+                return False
+        return True
+
+
+def open_regular(path: str | os.PathLike[str], *, follow_symlinks: bool = False) -> BinaryIO:
+    """Open a regular file to read. Anything else is an OSError, and a FIFO never blocks."""
+    flags = getattr(os, "O_NONBLOCK", 0) | (0 if follow_symlinks else getattr(os, "O_NOFOLLOW", 0))
+    file = open(path, "rb", buffering=0, opener=lambda name, mode: os.open(name, mode | flags))  # noqa: SIM115
+    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        file.close()
+        raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
+    return file
+
+
+def read_batches(file: BinaryIO) -> Iterator[Batch]:
+    """Yield every line of a file, in batches that are never empty, holding at most one long line."""
+    number = 1
+    for block, terminated in _blocks(file):
+        if number == 1:
+            block = block.removeprefix(_BOM)
+        if block:
+            # readlines() finds line ends with memchr, several times faster than split().
+            lines = [TOO_LONG] if block is TOO_LONG else io.BytesIO(block).readlines()
+            yield Batch(number, lines, block, terminated)
+            number += len(lines)
+
+
+def _blocks(file: BinaryIO) -> Iterator[tuple[bytes, bool]]:
+    pending: list[bytes] = []
+    pending_size = 0
+    while chunk := file.read(BLOCK_BYTES):
+        first_end = chunk.find(b"\n")
+        if first_end < 0:
+            pending_size += len(chunk)
+            pending.append(chunk)
+            if pending_size > MAX_LINE_BYTES:
+                pending.clear()
+            continue
+        start, end = 0, chunk.rfind(b"\n") + 1
+        if pending_size + first_end > MAX_LINE_BYTES:
+            yield TOO_LONG, True
+            pending, start = [], first_end + 1
+        block = b"".join([*pending, memoryview(chunk)[start:end]])
+        pending, pending_size = [chunk[end:]], len(chunk) - end
+        yield block, True
+    yield TOO_LONG if pending_size > MAX_LINE_BYTES else b"".join(pending), False
+
+
+def parse_record(line: bytes) -> Record:
+    """Return the record on a line, or raise MalformedError. Of duplicate keys the last counts."""
+    record = parse_json(line)
+    if type(record) is not dict:
+        raise MalformedError("the line is JSON, but not an object")
+    if type(record.get("type")) is not str:
+        raise MalformedError("the object's `type` is not a string" if "type" in record else "the object has no `type`")
+    return record
+
+
+def parse_json(data: bytes) -> Any:
+    """Parse exactly RFC 8259, within the limits above, or raise MalformedError."""
+    if len(data) > 2 * MAX_DEPTH and _is_too_deep(data):
+        raise MalformedError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+    try:
+        return _decode(data)
+    except ValueError:
+        # msgspec also refuses two things that are valid: lone surrogate escapes, and numbers such as 1e999.
+        return _parse_slowly(data)
+
+
+def _is_too_deep(data: bytes) -> bool:
+    if len(data.translate(None, _ALL_BUT_OPENERS)) <= MAX_DEPTH:
+        return False
+    steps = _STRING.sub(b"", data).translate(_DEPTH_STEPS, _ALL_BUT_BRACKETS)
+    return any(map(MAX_DEPTH.__lt__, accumulate(memoryview(steps).cast("b"))))
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise MalformedError(f"{name} is not JSON")
+
+
+def _parse_integer(digits: str) -> int:
+    if len(digits.lstrip("-")) > MAX_INTEGER_DIGITS:
+        raise MalformedError(f"an integer is longer than the limit of {MAX_INTEGER_DIGITS} digits")
+    return int(digits)
+
+
+_exact_decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_int=_parse_integer)
+
+
+def _parse_slowly(data: bytes) -> Any:
+    if data is TOO_LONG:
+        raise MalformedError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+    if not data.strip(b" \t\r\n"):
+        raise MalformedError("the line is blank")
+    if b"\x00" in data:
+        raise MalformedError("the line holds NUL bytes, as a crash or UTF-16 text leaves")
+    if data.startswith(_BOM):
+        raise MalformedError("a byte order mark stands after the start of the file")
+    try:
+        return _exact_decoder.decode(data.rstrip(b"\r\n").decode())
+    except UnicodeDecodeError as error:
+        raise MalformedError(f"not UTF-8 at byte {error.start + 1}") from None
+    except json.JSONDecodeError as error:
+        problem = error.msg.removesuffix(" at")
+        raise MalformedError(f"not JSON: {problem[0].lower()}{problem[1:]} at column {error.pos + 1}") from None
+    except RecursionError:
+        raise MalformedError(f"nested deeper than the limit of {MAX_DEPTH} levels") from None
