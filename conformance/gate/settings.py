@@ -1,0 +1,98 @@
+"""What the user asked of the gate, from flags and from `pyproject.toml`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ..reports import Format
+from ..results import Case, Command, Level
+from ..rules.catalogue import CATALOGUE
+from .baseline import Baseline, Key, baseline_to_update, read_baseline
+from .errors import SettingsError
+from .project_file import read_project_settings
+from .selection import Selection, required_by
+
+SELECTORS = {"rule": "rules", "area": "areas", "profile": "profiles", "scenario": "scenarios"}
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """Plain data, so that it can be sent to worker processes."""
+
+    format: Format = "text"
+    report_dir: str | None = None
+    jobs: int | None = None  # None leaves the choice to the command
+    fail_on: Literal["error", "warning"] = "error"
+    fail_fast: bool = False
+    baseline: Baseline | None = None
+    write_baseline: bool = False  # bring `baseline` up to date before grading
+    require: tuple[str, ...] = ()
+    selection: Selection = Selection()
+    allow_partial: bool = False
+
+    @property
+    def draws(self) -> bool:
+        """Whether an HTML report is due. Nothing else shows timelines."""
+        return self.format == "html" or self.report_dir is not None
+
+    def rules(self, command: Command | None) -> set[str]:
+        """The ids that a report lists: those selected, and those required."""
+        return {rule.id for rule in self.selection.pick_rules(command)} | required_by(self.require, command)
+
+    def fails_on(self, level: Level) -> bool:
+        return level in ("error", self.fail_on)
+
+    def stoppers(self, command: Command, baseline_key: str | None = None) -> frozenset[str]:
+        """The rules whose breach ends the work early. Empty without `--fail-fast`."""
+        if not self.fail_fast:
+            return frozenset()
+        excused = self.baseline.reasons() if self.baseline else {}
+        return frozenset(
+            rule
+            for rule in self.rules(command)
+            if self.fails_on(CATALOGUE[rule].level) and (command, rule, baseline_key) not in excused
+        )
+
+    def stops_after(self, command: Command, case: Case) -> bool:
+        """Whether `--fail-fast` makes this case the last."""
+        if not (self.fail_fast and case.findings):
+            return False
+        stoppers = self.stoppers(command, place_of(command, case))
+        return any(finding.rule in stoppers for finding in case.findings)
+
+
+def place_of(command: Command, case: Case) -> str | None:
+    """What a baseline calls this case. Checked paths have no name there."""
+    return None if command == "check" else case.baseline_key or case.name
+
+
+def key_of(command: Command, rule: str, case: Case) -> Key:
+    return command, rule, place_of(command, case)
+
+
+def load_settings(command: Command | None, flags: Mapping[str, Any], start: Path) -> Settings:
+    """Lay the flags that were given over the nearest `pyproject.toml`, and refuse at once what cannot work."""
+    stored = read_project_settings(start, command)
+    if any(name in flags for name in SELECTORS):
+        # A selection typed by hand, such as a replay command, asks about that selection alone.
+        stored = {name: value for name, value in stored.items() if name not in (*SELECTORS, "require")}
+    values = {**stored, **flags}
+    selection = Selection(**{field: tuple(values.pop(name, ())) for name, field in SELECTORS.items()})
+    if command == "check" and selection.scenarios:
+        raise SettingsError("`check` has no scenarios; select with --rule, --area or --profile")
+
+    if "write_baseline" in values:
+        if flags.get("fail_fast"):
+            raise SettingsError("--write-baseline needs every failure, so it cannot go with --fail-fast")
+        if flags.get("baseline", values["write_baseline"]) != values["write_baseline"]:
+            raise SettingsError("--write-baseline reads and updates its own file; leave --baseline out")
+        values |= {"baseline": baseline_to_update(values["write_baseline"]), "write_baseline": True, "fail_fast": False}
+    elif "baseline" in values:
+        values["baseline"] = read_baseline(values["baseline"])
+
+    settings = Settings(selection=selection, **values)
+    settings.rules(command)
+    return settings

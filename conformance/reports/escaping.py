@@ -1,0 +1,33 @@
+"""Keeps text from records and adapters as text, in each format. Terminals use `printable` as it is."""
+
+from __future__ import annotations
+
+import re
+from html import escape
+
+import msgspec
+
+from corteza_ref.terminal import printable, printable_json
+
+
+def as_json(value: object) -> str:
+    return printable_json(msgspec.json.encode(value).decode())
+
+
+def as_markup(text: str, *, multiline: bool = False) -> str:
+    """For the text, or a quoted attribute, of XML or HTML."""
+    return escape(printable(text, multiline=multiline))
+
+
+def as_code_span(text: str) -> str:
+    """Markdown's one inline form in which nothing is markup, a link or a mention. Not for table cells."""
+    text = printable(text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text or not text.strip() else f"`{text}`"
+
+
+def as_code_block(lines: list[str]) -> str:
+    """A Markdown block that none of its lines can close."""
+    body = "\n".join(map(printable, lines))
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
+    return f"{fence}text\n{body}\n{fence}"

@@ -1,0 +1,12 @@
+"""The report for programs."""
+
+from __future__ import annotations
+
+from msgspec import structs
+
+from .escaping import as_json
+from .model import Report
+
+
+def render(report: Report) -> str:
+    return as_json(structs.replace(report, timeline=(), sweep=None)) + "\n"

@@ -1,0 +1,95 @@
+"""The graded result that every format shows. Its JSON encoding is `schemas/report.json`."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ..results import Command, Finding, Lane, Level, Problem, Summary, SweepMap
+
+VERSION = 1
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+Outcome = Literal["pass", "fail", "expected_failure", "not_exercised", "not_applicable"]
+CaseOutcome = Literal["pass", "fail", "expected_failure", "skipped", "inconclusive"]
+
+EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 2}
+
+
+class GradedFinding(Finding, kw_only=True, omit_defaults=True):
+    path: str | None  # without defaults, so that the JSON always has them
+    line: int | None
+    case: str
+    blocking: bool  # it fails the gate: its level counts, and no baseline excuses it
+
+
+class RuleResult(Struct, kw_only=True, omit_defaults=True):
+    id: str
+    outcome: Outcome
+    level: Level
+    required: bool = False
+    blocking: bool = False
+    breaches: int = 0  # listed or not
+
+
+class CaseResult(Struct, kw_only=True, omit_defaults=True):
+    name: str
+    outcome: CaseOutcome
+    about: str = ""
+    reason: str = ""  # why it was skipped or could not be judged
+    seconds: float = 0.0
+    evidence: str | None = None  # a folder, relative to the report directory
+
+
+class BaselineFault(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An entry that has to leave the baseline."""
+
+    kind: Literal["stale", "unknown"]
+    rule: str
+    scenario: str | None = None
+    fault: str | None = None
+    message: str
+
+
+class Report(Struct, kw_only=True, omit_defaults=True):
+    """Findings come worst first. Every text is redacted already, and still has to be escaped."""
+
+    version: int
+    command: Command
+    subject: str
+    verdict: Verdict
+    exit_status: int
+    summary: Summary
+    findings: list[GradedFinding]
+    rules: list[RuleResult]
+    cases: list[CaseResult]
+    problems: list[Problem]
+    notes: list[str]
+    baseline_faults: list[BaselineFault]
+    baseline: str | None = None
+    tier: str | None = None
+    profiles: tuple[str, ...] | None = None
+    seconds: float = 0.0
+    timeline: tuple[Lane, ...] = ()
+    sweep: SweepMap | None = None
+
+    def with_outcome(self, *outcomes: Outcome) -> list[RuleResult]:
+        return [rule for rule in self.rules if rule.outcome in outcomes]
+
+    @property
+    def missed(self) -> list[str]:
+        """The required rules that were never exercised."""
+        return [rule.id for rule in self.with_outcome("not_exercised") if rule.required]
+
+    @property
+    def stopped_by_missed(self) -> bool:
+        """Whether those rules are all that stands in the way of a verdict."""
+        return self.verdict == "inconclusive" and not self.problems
+
+    def skipped_by_reason(self) -> dict[str, list[str]]:
+        grouped: dict[str, list[str]] = {}
+        for case in self.cases:
+            if case.outcome == "skipped":
+                grouped.setdefault(case.reason, []).append(case.name)
+        return grouped

@@ -1,0 +1,167 @@
+"""What every format for people says, in the same words."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Literal
+
+from msgspec import Struct
+
+from ..results import Finding
+from ..rules.catalogue import CATALOGUE
+from ..rules.rule import HEADLINE_AREAS
+from .model import GradedFinding, Report, RuleResult, Verdict
+
+VERDICT_WORDS: dict[Verdict, str] = {"pass": "CONFORMS", "fail": "FAILS", "inconclusive": "COULD NOT JUDGE"}
+PARTIAL_HINT = "`corteza-conformance doctor` shows what this machine can inject; --allow-partial accepts the verdict."
+
+Standing = Literal["fail", "warn", "known", "pass", "unjudged"]
+SIGNS: dict[Standing, str] = {"fail": "✗", "warn": "!", "known": "~", "pass": "✓", "unjudged": "○"}
+
+
+class Area(Struct, frozen=True):
+    name: str
+    standing: Standing
+    passed: int
+    applicable: int
+    detail: str
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: Sequence[str], limit: int) -> str:
+    rest = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def standing(rule: RuleResult) -> Standing:
+    if rule.outcome == "fail":
+        return "fail" if rule.blocking else "warn"
+    return "pass" if rule.outcome == "pass" else "known" if rule.outcome == "expected_failure" else "unjudged"
+
+
+def headline(report: Report) -> str:
+    """The reason for the verdict, in a phrase."""
+    blocking = [rule for rule in report.rules if rule.blocking]
+    parts = [count(len(report.problems), "problem")] if report.problems else []
+    if blocking:
+        parts.append(f"{count(len(blocking), 'rule')} broken, {count(sum(r.breaches for r in blocking), 'finding')}")
+    if report.baseline_faults:
+        parts.append(f"{count(len(report.baseline_faults), 'baseline entry', 'baseline entries')} out of date")
+    if report.verdict == "pass":
+        parts.append(f"{count(len(report.with_outcome('pass')), 'rule')} passed")
+    if report.missed and not report.problems:
+        accepted = "partial verdict: " if report.verdict == "pass" else ""
+        parts.append(f"{accepted}{count(len(report.missed), 'required rule')} not exercised")
+    return "; ".join(parts)
+
+
+def tally(rules: Iterable[RuleResult]) -> str:
+    """How many rules came to each end."""
+    words = ("failed", "warned", "noted", "known to fail", "passed", "not exercised", "not applicable")
+    counts = Counter(map(outcome_word, rules))
+    return ", ".join(f"{counts[word]} {word}" for word in words if counts[word])
+
+
+def outcome_word(rule: RuleResult) -> str:
+    if rule.outcome == "fail":
+        return "failed" if rule.blocking else "noted" if rule.level == "note" else "warned"
+    return {"pass": "passed", "expected_failure": "known to fail"}.get(rule.outcome, rule.outcome.replace("_", " "))
+
+
+def areas(report: Report) -> list[Area]:
+    """The six headline areas, then the others that the report lists."""
+    grouped: dict[str, list[RuleResult]] = {name: [] for name in HEADLINE_AREAS}
+    for rule in report.rules:
+        grouped.setdefault(CATALOGUE[rule.id].area, []).append(rule)
+    return [_area(name, rules) for name, rules in grouped.items()]
+
+
+def _area(name: str, rules: list[RuleResult]) -> Area:
+    standings = Counter(map(standing, rules))
+    applicable = sum(rule.outcome != "not_applicable" for rule in rules)
+    worst: Standing = next((each for each in SIGNS if standings[each]), "unjudged")
+    if worst == "pass" and any(rule.required and standing(rule) == "unjudged" for rule in rules):
+        worst = "unjudged"
+    return Area(name, worst, standings["pass"], applicable, tally(rules) or "not judged here")
+
+
+def facts(report: Report) -> list[str]:
+    """What was examined, and how."""
+    summary = report.summary
+    listed = []
+    if report.command != "check":
+        tried = sum(case.outcome != "skipped" for case in report.cases)
+        listed.append(count(tried, "scenario" if report.command == "run" else "case"))
+    if report.sweep:
+        listed.append(count(len(report.sweep.points), "point"))
+    if report.command == "check" or summary.streams:
+        listed += [count(summary.streams, "stream"), count(summary.records, "record"), count(summary.turns, "turn")]
+    if report.command == "check":
+        damage = {
+            "malformed line": summary.malformed_lines,
+            "unresolved turn": summary.unresolved_turns,
+            "lost record": summary.lost_records,
+        }
+        listed += [count(number, noun) for noun, number in damage.items() if number]
+        tokens = {"in": summary.input_tokens, "out": summary.output_tokens}
+        listed += [f"{count(number, 'token')} {way}" for way, number in tokens.items() if number is not None]
+    if report.tier:
+        listed.append(f"fault tier {report.tier}")
+    if report.seconds:
+        listed.append(f"{report.seconds:.2f} s" if report.seconds < 10 else f"{report.seconds:.0f} s")
+    return listed
+
+
+def unjudged(report: Report, limit: int) -> list[tuple[str, str]]:
+    """What went unjudged and why, as labels and texts, with at most `limit` names in each."""
+    optional = [rule.id for rule in report.with_outcome("not_exercised") if not rule.required]
+    undeclared = sorted({CATALOGUE[rule.id].profile for rule in report.with_outcome("not_applicable")})
+    # Where the required rules are the verdict's reason, each format gives them a place of their own.
+    missed = [] if report.stopped_by_missed else report.missed
+    rows = [("Required, not exercised", some(missed, limit))] if missed else []
+    rows += [("Skipped", f"{some(names, limit)} ({why})") for why, names in report.skipped_by_reason().items()]
+    if optional:
+        rows.append(("Not exercised", some(optional, limit)))
+    if undeclared:
+        rows.append(("Profiles not declared", ", ".join(undeclared)))
+    return rows
+
+
+def by_rule(findings: Iterable[GradedFinding]) -> dict[str, list[GradedFinding]]:
+    grouped: dict[str, list[GradedFinding]] = {}
+    for finding in findings:
+        grouped.setdefault(finding.rule, []).append(finding)
+    return grouped
+
+
+def in_turns(findings: Iterable[GradedFinding]) -> Iterator[GradedFinding]:
+    """One finding of each rule before a second of any, so that a flood hides no other rule."""
+    return (finding for rank in zip_longest(*by_rule(findings).values()) for finding in rank if finding)
+
+
+def place(finding: Finding) -> str | None:
+    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path
+
+
+def particulars(finding: Finding) -> dict[str, str]:
+    """A finding's labelled details, in reading order."""
+    details = {
+        "at": place(finding),
+        "expected": finding.expected,
+        "found": finding.found,
+        "scenario": finding.scenario,
+        "fault": finding.fault,
+        "excused": finding.excused,
+        "hint": finding.hint,
+        "replay": finding.replay,
+    }
+    return {label: text or '""' for label, text in details.items() if text is not None}
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
