@@ -1,0 +1,49 @@
+"""What the bytes of a malformed line reveal."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import deque
+
+from corteza_ref.audit.lines import MalformedError, parse_record
+
+_STAMP = re.compile(rb'"ts"\s*:\s*"[^"]*')
+_TYPE = re.compile(rb'\{[^{]*?"type"\s*:\s*"([a-z_]*)')
+_RECORD_START = re.compile(rb'\{\s*"(?:version|type|ts|stream_id)"')
+_MAX_STARTS_TRIED = 16
+
+
+def rewrites(fragment: bytes, line: bytes) -> bool:
+    """Whether a line could be the fragment's own record written again, perhaps with a new timestamp."""
+    return _STAMP.sub(b"", line, 1).startswith(_STAMP.sub(b"", fragment.rstrip(b"\r\n"), 1))
+
+
+def visible_type(fragment: bytes) -> str:
+    """Give as much of the record's type as the fragment shows."""
+    match = _TYPE.match(fragment)
+    return match[1].decode() if match else ""
+
+
+def glued_at(line: bytes) -> int | None:
+    """Find the offset of a record that shares a malformed line with other bytes."""
+    starts = deque((match.start() for match in _RECORD_START.finditer(line, 1)), _MAX_STARTS_TRIED)
+    for start in starts:
+        if _is_record(line[start:]) or _is_record(line[:start]):
+            return start
+    return None
+
+
+def _is_record(data: bytes) -> bool:
+    try:
+        return "stream_id" in parse_record(data)
+    except MalformedError:
+        return False
+
+
+def is_whole(line: bytes) -> bool:
+    """Whether a malformed line was written out in full: a lax parser reads an object or an array from it."""
+    try:
+        return isinstance(json.loads(line.decode(errors="replace"), strict=False), dict | list)
+    except (ValueError, RecursionError):
+        return False
