@@ -18,6 +18,14 @@ Place = Literal["stream", "store", "reservation", "other"]
 Cut = int | Literal["half", "inside-character", "before-newline"]
 
 
+class FaultError(Exception):
+    """A fault or tier cannot be had here. The message is meant for users."""
+
+
+class LaunchError(FaultError):
+    """The command could not be started."""
+
+
 class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """Starts at the `occurrence`-th matching call after it is armed.
 
@@ -35,6 +43,15 @@ class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     attempts: int | None = None
     spreads_to: tuple[Place, ...] | None = None
 
+    @property
+    def cuts(self) -> bool:
+        """Whether it lets part of a write through, and so can only start at a write."""
+        return self.action == "tear" or (self.action == "kill" and self.cut is not None)
+
+    @property
+    def later_places(self) -> tuple[Place, ...]:
+        return self.places if self.spreads_to is None else self.spreads_to
+
 
 class Mutation(Struct, kw_only=True):
     """One call that would change the audit directory. It is an attempt: the kernel's own answer is not seen."""
@@ -45,6 +62,7 @@ class Mutation(Struct, kw_only=True):
     path: str  # relative to the audit directory; the new name for a rename or link
     source: str | None = None  # the old name for a rename or link
     flags: int = 0  # of an open
+    mode: int | None = None  # the permissions that a mkdir or a creating open would give, after the umask
     data: bytes = b""  # what a write asked to write
     existed: bool = False  # whether `path` was there before the call
     injected: Literal["error", "tear", "kill", "occupy"] | None = None

@@ -1,0 +1,1 @@
+"""Tiers `limit` and `paths`, which fault a writer without seeing its calls."""

@@ -1,0 +1,78 @@
+"""The system calls that can change a directory, and where each keeps its arguments."""
+
+from __future__ import annotations
+
+import os
+import struct
+from typing import Literal, NamedTuple
+
+from ..model import FaultError, Operation
+
+# Argument indexes of a directory descriptor (None: the working directory) and of a path.
+PathArguments = tuple[int | None, int]
+
+
+class Syscall(NamedTuple):
+    name: str
+    x86_64: int
+    aarch64: int | None
+    operation: Operation | Literal["mmap", "setsid"]
+    fd: int | None = None  # it acts on this descriptor,
+    path: PathArguments | None = None  # or on this path
+    source: PathArguments | None = None
+    flags: int | None = None
+    data: Literal["buffer", "vector"] | None = None  # a write with neither moves bytes within the kernel
+    offset: int | None = None
+
+
+SYSCALLS = (
+    Syscall("write", 1, 64, "write", fd=0, data="buffer"),
+    Syscall("pwrite64", 18, 68, "write", fd=0, data="buffer", offset=3),
+    Syscall("writev", 20, 66, "write", fd=0, data="vector"),
+    Syscall("pwritev", 296, 70, "write", fd=0, data="vector", offset=3),
+    Syscall("pwritev2", 328, 287, "write", fd=0, data="vector", offset=3, flags=5),
+    Syscall("sendfile", 40, 71, "write", fd=0),
+    Syscall("splice", 275, 76, "write", fd=2),
+    Syscall("copy_file_range", 326, 285, "write", fd=2),
+    Syscall("truncate", 76, 45, "truncate", path=(None, 0)),
+    Syscall("ftruncate", 77, 46, "truncate", fd=0),
+    Syscall("fallocate", 285, 47, "truncate", fd=0),
+    Syscall("fsync", 74, 82, "sync", fd=0),
+    Syscall("fdatasync", 75, 83, "sync", fd=0),
+    Syscall("open", 2, None, "open", path=(None, 0), flags=1),
+    Syscall("creat", 85, None, "open", path=(None, 0)),
+    Syscall("openat", 257, 56, "open", path=(0, 1), flags=2),
+    Syscall("openat2", 437, 437, "open", path=(0, 1)),
+    Syscall("mkdir", 83, None, "mkdir", path=(None, 0)),
+    Syscall("mkdirat", 258, 34, "mkdir", path=(0, 1)),
+    Syscall("rename", 82, None, "rename", source=(None, 0), path=(None, 1)),
+    Syscall("renameat", 264, 38, "rename", source=(0, 1), path=(2, 3)),
+    Syscall("renameat2", 316, 276, "rename", source=(0, 1), path=(2, 3)),
+    Syscall("link", 86, None, "link", source=(None, 0), path=(None, 1)),
+    Syscall("linkat", 265, 37, "link", source=(0, 1), path=(2, 3)),
+    Syscall("symlink", 88, None, "link", path=(None, 1)),
+    Syscall("symlinkat", 266, 36, "link", path=(1, 2)),
+    Syscall("unlink", 87, None, "unlink", path=(None, 0)),
+    Syscall("unlinkat", 263, 35, "unlink", path=(0, 1), flags=2),
+    Syscall("rmdir", 84, None, "rmdir", path=(None, 0)),
+    Syscall("mmap", 9, 222, "mmap", fd=4, flags=3),
+    Syscall("setsid", 112, 157, "setsid"),
+)
+
+IO_URING_SETUP = 425
+WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+
+
+class Architecture(NamedTuple):
+    audit_arch: int
+    seccomp: int
+    syscalls: dict[int, Syscall]
+
+
+def this_architecture() -> Architecture:
+    machine = os.uname().machine if struct.calcsize("P") == 8 else "32-bit"
+    if machine == "x86_64":
+        return Architecture(0xC000003E, 317, {call.x86_64: call for call in SYSCALLS})
+    if machine == "aarch64":
+        return Architecture(0xC00000B7, 277, {call.aarch64: call for call in SYSCALLS if call.aarch64 is not None})
+    raise FaultError(f"it needs x86_64 or aarch64, and this is {machine}")

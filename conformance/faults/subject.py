@@ -1,0 +1,159 @@
+"""A child process, with all its descendants, whose audit directory can be watched and faulted."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import IO, Self, cast
+
+from . import family
+from .abilities import can_inject, flaw_in
+from .handle import Handle
+from .injector import Injector
+from .launch import Launch, open_gate
+from .model import Fault, FaultError, Mutation, Place, Tier
+from .watchdog import WATCHDOG
+from .wording import describe
+
+
+class Subject:
+    """Entering starts the command, with `faults` already armed. Leaving ends every process that it started.
+
+    `on_mutation` is called from another thread before each traced call, while the directory is still.
+    `set_size_limit` asks the subject to move its own soft file-size limit; only tier `paths` uses it.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        audit_dir: str | os.PathLike[str],
+        tier: Tier,
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        umask: int | None = None,
+        faults: Iterable[Fault] = (),
+        on_mutation: Callable[[Mutation], object] | None = None,
+        set_size_limit: Callable[[int | None], object] | None = None,
+    ) -> None:
+        self.tier = tier
+        self.armed: list[Handle] = []
+        self.killed = False
+        self._first_faults = tuple(faults)
+        self._own_limit = set_size_limit is not None
+        self._sessions: family.Sessions = {}
+        self._cleanup = ExitStack()
+        for fault in self._first_faults:
+            self._require(fault, own_limit=False)  # a subject that has not started cannot be asked anything
+            if tier == "paths" and "stream" in fault.places:
+                raise FaultError(f'cannot inject "{describe(fault)}": tier paths needs the stream to exist first')
+
+        root = os.path.realpath(audit_dir)
+        env = dict(os.environ if env is None else env)
+        self._injector: Injector
+        if tier == "seccomp":
+            from .seccomp.supervisor import Supervisor
+
+            self._injector = Supervisor(root, on_mutation, on_session=self._adopt, kill=self.kill)
+        else:
+            from .blind.injector import BlindInjector
+
+            self._injector = BlindInjector(root, tier, self._sessions, set_size_limit)
+            env["PYTHONDONTWRITEBYTECODE"] = "1"  # under a size limit, Python would leave truncated .pyc files behind
+        self._launch = Launch(command, env, os.path.abspath(cwd or "."), umask)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            cleanup.callback(self._injector.close)
+            self._process = self._injector.spawn(self._launch)
+            cleanup.callback(self._end)
+            self.pid = self._process.pid
+            self.stdin = cast(IO[bytes], self._process.stdin)
+            self.stdout = cast(IO[bytes], self._process.stdout)
+            self.stderr = cast(IO[bytes], self._process.stderr)
+            self._adopt(self.pid)
+            self.armed += map(self._injector.arm, self._first_faults)
+            open_gate(self._process)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+        self._injector.check()
+
+    @property
+    def trace(self) -> list[Mutation] | None:
+        """Every call so far that would change the audit directory, or None if the tier cannot see them."""
+        return self._injector.trace
+
+    @property
+    def faulted(self) -> set[Place]:
+        return {place for handle in self.armed for place in handle.places}
+
+    @property
+    def returncode(self) -> int | None:
+        return self._process.poll()
+
+    def unexplained(self) -> list[str]:
+        """Files whose content the trace does not account for. Empty where there is no trace."""
+        return self._injector.unexplained()
+
+    def arm(self, fault: Fault) -> Handle:
+        self._require(fault, own_limit=self._own_limit)
+        handle = self._injector.arm(fault)
+        self.armed.append(handle)
+        return handle
+
+    def lift(self, handle: Handle | None = None) -> None:
+        """Lift one fault, or all of them."""
+        for each in [handle] if handle else reversed(self.armed):
+            self._injector.lift(each)
+
+    def kill(self) -> None:
+        """SIGKILL every process of the subject, and wait until they are dead."""
+        self.killed = True
+        family.end_all(self._sessions)
+
+    def wait(self, timeout: float | None = None) -> int:
+        status = self._process.wait(timeout)
+        self._injector.check()
+        return status
+
+    def wait_for_descendants(self, timeout: float) -> bool:
+        """After `wait`: give background processes time to end. False if some are still running."""
+        deadline = time.monotonic() + timeout
+        while not self._injector.all_gone() and family.members(self._sessions):
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.02)
+        self._injector.check()
+        return True
+
+    def communicate(self, input: bytes = b"", timeout: float | None = None) -> tuple[bytes, bytes]:
+        """Send `input`, close stdin, and read stdout and stderr until the last process lets go of them."""
+        output = self._process.communicate(input, timeout)
+        self._injector.check()
+        return output
+
+    def _require(self, fault: Fault, *, own_limit: bool) -> None:
+        if not can_inject(self.tier, fault, own_limit=own_limit):
+            reason = flaw_in(fault) or f"tier {self.tier} has no means to"
+            raise FaultError(f'cannot inject "{describe(fault)}": {reason}')
+
+    def _adopt(self, leader: int) -> None:
+        self._sessions[leader] = started = family.start_time(leader)
+        WATCHDOG.watch(leader, started)
+
+    def _end(self) -> None:
+        if self._process.poll() is None or not self._injector.all_gone():
+            family.end_all(self._sessions)
+        self._process.kill()  # in case an interrupt came before it was adopted
+        self._process.wait()
+        for leader in list(self._sessions):
+            WATCHDOG.forget(leader)
+        self._sessions.clear()
+        for pipe in (self._process.stdin, self._process.stdout, self._process.stderr):
+            with suppress(OSError):  # unsent input has nowhere to go
+                cast(IO[bytes], pipe).close()

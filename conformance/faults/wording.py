@@ -1,0 +1,69 @@
+"""Faults in plain words."""
+
+from __future__ import annotations
+
+from .model import Cut, Fault, Place
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_PLACES = {
+    "stream": "the stream",
+    "store": "the payload store",
+    "reservation": "the reservation",
+    "other": "the audit directory",
+}
+_CALLS = {None: "call on", "write": "write to", "truncate": "truncation of", "rename": "rename to", "link": "link to"}
+_CUTS = {
+    None: "in half",
+    "half": "in half",
+    "inside-character": "inside a multi-byte character",
+    "before-newline": "just before its LF",
+}
+
+
+def describe(fault: Fault) -> str:
+    """For example: "third write to the stream cut after 20 bytes, then ENOSPC twice"."""
+    call = _call(fault)
+    if fault.action == "occupy":
+        return f"{call} finds the name taken"
+    if fault.action == "kill":
+        return f"{call} cut {_cut(fault.cut)}, then killed" if fault.cuts else f"killed before the {call}"
+    spread = "" if set(fault.later_places) == set(fault.places) else f" on {_places(fault.later_places, 'and')}"
+    if fault.action == "tear":
+        tear = f"{call} cut {_cut(fault.cut)}"
+        if fault.attempts == 0 or not fault.later_places:
+            return tear
+        return f"{tear}, then {fault.errno}{spread} {_times(fault.attempts)}"
+    error = f"{call} fails with {fault.errno}"
+    more = None if fault.attempts is None else fault.attempts - 1
+    if (more is not None and more < 1) or not fault.later_places:
+        return error
+    return f"{error}, then again{spread} {_times(more)}"
+
+
+def _call(fault: Fault) -> str:
+    operation = "write" if fault.cuts else fault.operation
+    call = _CALLS.get(operation, f"{operation} of")
+    if operation is not None and fault.places in (("store",), ("other",)):
+        call = f"{call.split()[0]} in"
+    return f"{_ordinal(fault.occurrence)} {call} {_places(fault.places, 'or')}"
+
+
+def _places(places: tuple[Place, ...], conjunction: str) -> str:
+    return f" {conjunction} ".join(_PLACES[place] for place in places)
+
+
+def _ordinal(number: int) -> str:
+    if 1 <= number <= len(_ORDINALS):
+        return _ORDINALS[number - 1]
+    suffix = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{suffix}"
+
+
+def _cut(cut: Cut | None) -> str:
+    if isinstance(cut, int):
+        return f"after {cut} byte{'' if cut == 1 else 's'}"
+    return _CUTS[cut]
+
+
+def _times(count: int | None) -> str:
+    return {None: "until the fault lifts", 1: "once", 2: "twice"}.get(count, f"{count} times")
