@@ -15,6 +15,25 @@ _DATE_SUFFIX = re.compile(rf"[-@]20[0-9][0-9](?:-{_MONTH}-{_DAY}|{_MONTH}{_DAY})
 _CLAUDE_TIER = re.compile(r"(?:^|[/.:]|^[a-z]+[-_]+)claude(?:[-_. ]v?[0-9]+)*[-_. ](?!latest)([a-z]{2,})")
 _BEDROCK_ID = re.compile(r"(?:[a-z-]+\.){1,2}(?P<name>[a-z].*?)(?:-v[0-9]+(?::[0-9a-z]+)*|-[0-9]+:[0-9]+)?")
 _CONTEXT_SUFFIX = re.compile(r"\[[0-9]+[km]\]\Z")
+_MAKERS = {
+    "anthropic": "claude",
+    "openai": "gpt-|chatgpt-|o[0-9]",
+    "google": "gemini",
+    "xai": "grok",
+    "cohere": "command",
+}
+
+
+def identifier(value: object) -> str | None:
+    """The value, if it can be an id: short, printable text."""
+    plausible = isinstance(value, str) and len(value) <= MAX_ID_LENGTH and value.isprintable() and value.strip()
+    return str(value) if plausible else None
+
+
+def maker(model: str) -> str | None:
+    """Who makes the model, which need not be who served it."""
+    name = spellings(model)[-1]
+    return next((maker for maker, prefix in _MAKERS.items() if re.match(prefix, name)), None)
 
 
 def family(model: str | None) -> str:

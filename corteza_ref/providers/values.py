@@ -37,3 +37,8 @@ def count_at(value: object, *path: str) -> int | None:
     if isinstance(found, bool) or not isinstance(found, int | float) or not 0 <= found <= MAX_COUNT:
         return None
     return int(found) if found == int(found) else None
+
+
+def first_alternative(value: object, key: str) -> Mapping[str, Any]:
+    """The choice or candidate with index 0. A chunk of a stream may hold only others."""
+    return next((item for item in objects_at(value, key) if not item.get("index")), {})
