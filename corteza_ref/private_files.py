@@ -1,6 +1,7 @@
 """Files and directories that only their owner can open, whatever the umask."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,26 +35,34 @@ def create_file(path: str | Path, flags: int = os.O_WRONLY) -> int:
     return descriptor
 
 
-def write_all(descriptor: int, data: bytes) -> None:
+def write_all(descriptor: int, data: bytes, write: Callable[[int, memoryview], int] = os.write) -> None:
     """Write every byte or raise: `os.write` alone reports a short write as a success."""
     remaining = memoryview(data)
     while remaining:
-        remaining = remaining[os.write(descriptor, remaining) :]
+        remaining = remaining[write(descriptor, remaining) :]
 
 
 def replace_file(path: Path, data: bytes) -> None:
     """Give `path` this content, durably and all at once. On an error the old content stands."""
+    _publish(path, data, os.replace)
+
+
+def commit_file(path: Path, data: bytes) -> None:
+    """Like `replace_file`, but raises FileExistsError rather than replace anything."""
+    _publish(path, data, os.link)
+
+
+def _publish(path: Path, data: bytes, put_in_place: Callable[[Path, Path], None]) -> None:
     staging = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     try:
         with open(create_file(staging), "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(staging, path)
-    except BaseException:
+        put_in_place(staging, path)
+    finally:
         with suppress(OSError):
             staging.unlink()
-        raise
     _sync_directory(path.parent)
 
 

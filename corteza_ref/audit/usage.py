@@ -1,0 +1,130 @@
+"""A turn's usage: what its requests covered, and which total is the canonical one."""
+
+from typing import Any, Literal, NamedTuple
+
+from ..providers.usage import normalise_usage
+from ..providers.values import count_at
+from .encoding import JsonObject, plain_object
+
+RequestCoverage = Literal["complete", "partial", "unobserved", "unavailable"]
+Basis = Literal["requests", "reported", "checkpoints"]
+
+
+class Canonical(NamedTuple):
+    usage: JsonObject | None
+    basis: Basis
+    coverage: str
+
+
+def clean_usage(usage: object) -> JsonObject | None:
+    """A host's own total, with anything that cannot be a count or a cost made unknown."""
+    total = plain_object(usage)
+    if not total:
+        return None
+    for key, value in total.items():
+        if key.endswith("_tokens"):
+            total[key] = count_at(total, key)
+        elif key == "cache_creation":
+            total[key] = normalise_usage(total)[key]
+        elif key == "cost" and not (_is_number(value) and value >= 0):
+            total[key] = None
+    return total
+
+
+def sum_usage(parts: list[JsonObject]) -> JsonObject | None:
+    """Add key by key. A count that nobody reported is left out, and one unknown cost makes the total's unknown."""
+    total: JsonObject = {}
+    for part in parts:
+        _add_into(total, part)
+    if not total:
+        return None
+    if any("cost" in part for part in parts) and any(part.get("cost") is None for part in parts):
+        total["cost"] = None
+    return total
+
+
+def _add_into(total: JsonObject, part: JsonObject) -> None:
+    for key, value in part.items():
+        if isinstance(value, dict) and isinstance(total.setdefault(key, {}), dict):
+            _add_into(total[key], value)
+        elif _is_number(value) and _is_number(total.setdefault(key, 0)):
+            total[key] += value
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+class Ledger:
+    """Knows only what reached the stream: a request record that was lost adds nothing, and spoils coverage."""
+
+    def __init__(self, has_request_callback: bool) -> None:
+        self.has_request_callback = has_request_callback
+        self.saw_request = False
+        self.request_ids: dict[str, None] = {}  # an ordered set
+        self.attempt_ids: list[str] = []
+        self._unended: set[str] = set()
+        self._flawed = False
+        self._request_parts: list[JsonObject] = []
+        self._checkpoints: list[JsonObject] = []
+
+    def attempt_due(self, attempt_id: str) -> None:
+        self.saw_request = True
+        self._unended.add(attempt_id)
+
+    def start_written(self, request_id: str, attempt_id: str) -> None:
+        self.request_ids[request_id] = None
+        self.attempt_ids.append(attempt_id)
+
+    def ending_written(self, request_id: str, attempt_id: str, status: str, usage: JsonObject | None) -> None:
+        self.request_ids[request_id] = None
+        if usage is not None:
+            self._request_parts.append(usage)
+        if not self._is_fully_counted(status, usage):
+            self._flawed = True
+        self._unended.discard(attempt_id)
+
+    def record_lost(self) -> None:
+        self._flawed = True
+
+    def checkpoint(self, usage: JsonObject) -> None:
+        self._checkpoints.append(usage)
+
+    def request_usage(self) -> JsonObject | None:
+        return sum_usage(self._request_parts)
+
+    def checkpoint_usage(self) -> JsonObject | None:
+        return sum_usage(self._checkpoints)
+
+    def request_coverage(self) -> RequestCoverage:
+        if not self.has_request_callback:
+            return "unavailable"
+        if self._flawed or self._has_unended_attempt():
+            return "partial"
+        return "complete" if self.attempt_ids else "unobserved"
+
+    def canonical(self, reported: JsonObject | None, returned: bool) -> Canonical:
+        choice = self._choose_total(reported, returned)
+        return choice if choice.usage is not None else choice._replace(coverage="unknown")
+
+    def usage_for_caller(self, reported: JsonObject | None) -> JsonObject | None:
+        return self.request_usage() if self.request_coverage() == "complete" else reported
+
+    def _choose_total(self, reported: JsonObject | None, returned: bool) -> Canonical:
+        requests = self.request_usage()
+        if self.request_coverage() == "complete":
+            return Canonical(requests, "requests", "requests_complete")
+        if reported is None and requests is not None:
+            return Canonical(requests, "requests", "requests_partial")
+        checkpoints = self.checkpoint_usage()
+        if returned and (reported is not None or checkpoints is None):
+            return Canonical(reported, "reported", "reported_turn_total")
+        return Canonical(checkpoints, "checkpoints", "checkpoints_partial")
+
+    def _is_fully_counted(self, status: str, usage: JsonObject | None) -> bool:
+        if status != "complete" or usage is None:
+            return False
+        return usage["input_tokens"] is not None and usage["output_tokens"] is not None
+
+    def _has_unended_attempt(self) -> bool:
+        return bool(self._unended)
