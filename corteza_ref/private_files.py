@@ -43,13 +43,19 @@ def write_all(descriptor: int, data: bytes, write: Callable[[int, memoryview], i
 
 
 def replace_file(path: Path, data: bytes) -> None:
-    """Give `path` this content, durably and all at once. On an error the old content stands."""
+    """Give `path` this content, durably and all at once: it never holds a mixture of old and new."""
     _publish(path, data, os.replace)
+    _sync_directory(path.parent)
 
 
 def commit_file(path: Path, data: bytes) -> None:
     """Like `replace_file`, but raises FileExistsError rather than replace anything."""
     _publish(path, data, os.link)
+    try:
+        _sync_directory(path.parent)
+    except OSError:
+        path.unlink()  # a commit that is reported as failed must not be found later
+        raise
 
 
 def _publish(path: Path, data: bytes, put_in_place: Callable[[Path, Path], None]) -> None:
@@ -63,7 +69,6 @@ def _publish(path: Path, data: bytes, put_in_place: Callable[[Path, Path], None]
     finally:
         with suppress(OSError):
             staging.unlink()
-    _sync_directory(path.parent)
 
 
 def _sync_directory(path: Path) -> None:

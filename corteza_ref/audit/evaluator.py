@@ -30,7 +30,9 @@ class Evaluation(Span):
 
     def output(self, full: str | bytes, admitted: str | bytes | None = None) -> None:
         call = self._call
-        if turn := call.turn:
+        if not self.is_open:
+            self._writer.count_lost()
+        elif turn := call.turn:
             self._writer.record(
                 "tool_payload", lambda: output_fields(self._captures, turn, call.call_id, call.tool, full, admitted)
             )

@@ -8,6 +8,7 @@ from typing import Any, Self
 import msgspec
 
 from .encoding import JsonObject
+from .host_objects import without_nulls
 from .settings import Limits
 from .usage import RequestCoverage
 
@@ -95,4 +96,4 @@ class Context(Portable):
         """The origin of work that descends from here."""
         origin = {"kind": role or "child", "role": role, "parent_turn": ref_fields(self.turn)}
         links = {"parent_call_id": self.call_id, "dispatch_id": self.dispatch_id, "job_id": self.job_id}
-        return origin | {name: link for name, link in links.items() if link is not None}
+        return origin | without_nulls(links)

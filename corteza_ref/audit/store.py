@@ -76,7 +76,8 @@ class PayloadStore:
     def _has_room(self, size: int) -> bool:
         if self._fits(size):
             return True
-        self._recount()  # expiry may have made room
+        with suppress(OSError):
+            self._recount()  # expiry may have made room
         return self._fits(size)
 
     def _fits(self, size: int) -> bool:

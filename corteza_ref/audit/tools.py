@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from .captures import Captures
 from .conditions import Condition, condition_fields
-from .encoding import JsonObject, as_text, plain_object
+from .encoding import JsonObject, as_text
+from .host_objects import DECISION, conform
 from .lineage import CaptureReceipt, Context, TurnRef, ref_fields
 from .span import Span
 
@@ -46,7 +47,7 @@ class ToolCall(Span):
 
     def policy(self, decision: Mapping[str, object]) -> None:
         """Record the policy's ruling, whose `approval` is `allow`, `ask` or `deny`."""
-        self._decision = plain_object(decision) or {}
+        self._decision = conform(decision, DECISION)
         self._implied_outcome = "deny" if self._decision.get("approval") == "deny" else None
         self._turn.record("policy", lambda: {**self._keys(), "decision": self._decision})
 
@@ -57,7 +58,7 @@ class ToolCall(Span):
 
     def gate(self, decision: Mapping[str, object]) -> None:
         """Record an unattended ruling, whose `action` is `proceed`, `refuse`, `deny`, `declined` or `escalate`."""
-        ruling = plain_object(decision) or {}
+        ruling = conform(decision, DECISION)
         if ruling.get("action") in ("refuse", "deny", "declined"):
             self._implied_outcome = "declined" if ruling["action"] == "declined" else "deny"
         self._event("gate", ruling)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Literal, Self, get_args
 
 from .captures import Captures
 from .conditions import Condition, condition_fields
-from .encoding import JsonObject, as_text, optional_text, plain_object, sha256, to_json
+from .encoding import JsonObject, as_text, optional_text, sha256, to_json
+from .host_objects import DETAILS, ROUTE, SETTINGS, conform, without_nulls
 from .lineage import Context, TurnRef, TurnResult
 from .requests import Request
 from .span import Span
@@ -79,7 +80,7 @@ class Turn(Span):
             lambda: {
                 "turn_id": self.id,
                 "job_id": self.job_id,
-                "settings": {key: value for key, value in (plain_object(settings) or {}).items() if value is not None},
+                "settings": without_nulls(conform(settings, SETTINGS)),
                 "system_hash": sha256(to_json(system)),
                 "tools_hash": sha256(to_json(tools)),
             },
@@ -137,8 +138,7 @@ class Turn(Span):
         with self.while_open() as is_open:
             if is_open:
                 return self.writer.record(event_type, build)
-        if self.writer.enabled:
-            self.writer.stream.count_lost()
+        self.writer.count_lost()
         return False
 
     def record_metadata(self, metadata: Metadata | None) -> None:
@@ -146,7 +146,11 @@ class Turn(Span):
             details = self._try_details(metadata)
             return {"turn_id": self.id, "complete": details is not None, "details": details}
 
-        self.record("turn_metadata", build)
+        try:
+            self.record("turn_metadata", build)
+        except BaseException as interrupt:  # the host has no turn to end yet
+            self.fail(interrupt)
+            raise
 
     def _try_details(self, metadata: Metadata | None) -> JsonObject | None:
         try:
@@ -155,11 +159,11 @@ class Turn(Span):
             return None
 
     def _details(self, metadata: Metadata | None) -> JsonObject:
-        supplied = plain_object(metadata()) if metadata else None
+        supplied = conform(metadata() if metadata else None, DETAILS)
         return {
             "corteza_version": self._runtime.version,
             "settings": {},
-            **(supplied or {}),
+            **without_nulls(supplied),
             "journal": self.writer.journal_position(),
             "request_coverage": "available" if self.ledger.has_request_callback else "unavailable",
             "audit_limits": asdict(self.writer.limits),
@@ -193,7 +197,7 @@ class Turn(Span):
             "reported_usage": self._reported,
             "request_usage": self.ledger.request_usage(),
             "usage_coverage": canonical.coverage,
-            "route": plain_object(route),
+            "route": conform(route, ROUTE) or None,
             "request_coverage": self.ledger.request_coverage(),
             "request_ids": list(self.ledger.request_ids),
             "attempt_ids": self.ledger.attempt_ids,

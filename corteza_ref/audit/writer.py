@@ -10,9 +10,10 @@ from . import layout
 from .deliveries import Delivery, text_hashes
 from .derived import derived_usage
 from .dispatch import Dispatch
-from .encoding import JsonObject, as_text, optional_text, plain_object
+from .encoding import JsonObject, as_text, optional_text
 from .evaluator import Evaluation
 from .forks import reset_after_fork
+from .host_objects import ORIGIN, conform
 from .lineage import Context, TurnRef, TurnResult, ref_fields
 from .runtime import Runtime
 from .settings import AuditConfig, Limits, resolve_root
@@ -99,7 +100,7 @@ class Writer:
         says that the model client cannot report its requests. `metadata` returns more details, and may raise.
         """
         inherited = self._context_of(parent)
-        given_origin = plain_object(origin) or {}
+        given_origin = conform(origin, ORIGIN)
         role = optional_text(role or given_origin.get("role") or inherited.role)
         is_auxiliary = isinstance(parent, Turn) or inherited.dispatch_id is not None
         if isinstance(parent, Turn):
@@ -115,8 +116,9 @@ class Writer:
             "provider": provider,
             "model": model,
         }
+        implied_origin = inherited.origin(role) if parent else {"kind": "unknown"}
         start = {
-            "origin": {**(inherited.origin(role) if parent else {"kind": "unknown"}), **given_origin},
+            "origin": implied_origin | given_origin | {"kind": given_origin.get("kind") or implied_origin["kind"]},
             **{name: optional_text(label) for name, label in labels.items()},
         }
         turn = Turn(self, self._next_turn_id(), start, request_callback)
@@ -172,11 +174,12 @@ class Writer:
         job_id: str | None = None,
     ) -> None:
         """Record a monitor's ruling on an approval request, and the turns that it took to reach."""
+        self._prepare()
         self.record(
             "monitor_verdict",
             lambda: {
                 "approval_request_id": as_text(approval_request_id),
-                "job_id": optional_text(job_id),
+                "job_id": optional_text(job_id) or None,
                 "verdict": as_text(verdict),
                 **derived_usage(turns),
             },
@@ -193,9 +196,14 @@ class Writer:
         try:
             fields = build()
         except Exception:
-            self._count_unbuilt()
+            self.count_lost()
             return False
         return self.stream.append(event_type, fields)
+
+    def count_lost(self) -> None:
+        """Account for a record that never got as far as the stream."""
+        if self.enabled:
+            self.stream.count_lost()
 
     @property
     def store(self) -> PayloadStore:
@@ -232,6 +240,3 @@ class Writer:
             if is_open and parent.writer is self:
                 link = {"turn_id": parent.id, "child": ref_fields(child.ref), "role": child.role}
                 parent.record("auxiliary_turn", lambda: link)
-
-    def _count_unbuilt(self) -> None:
-        self.stream.count_lost()

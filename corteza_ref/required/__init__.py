@@ -1,1 +1,1 @@
-"""A host's own state. Unlike audit records these writes are required: one that fails raises, and changes nothing."""
+"""A host's own state. Unlike audit records these writes are required: one that fails raises."""

@@ -65,7 +65,7 @@ class Job:
         result: str | None = None,
         error: str | None = None,
         reason: str | None = None,
-    ) -> JsonObject:
+    ) -> None:
         """Commit the outcome, with the usage of the job's turns. Raises FileExistsError if it has one already."""
         if status not in get_args(JobStatus):
             raise ValueError(f"a job's status is one of {', '.join(get_args(JobStatus))}, not {status!r}")
@@ -78,7 +78,6 @@ class Job:
             **derived_usage(turns),
         }
         commit_document(self.directory / "outcome.json", outcome)
-        return outcome
 
     def recover(self) -> JsonObject:
         """Call this once the worker is gone. If it left no outcome, nobody knows what it did or spent."""
