@@ -38,16 +38,16 @@ class Obstacle(Handle):
         if self.active:
             super().lift()
             try:
-                self.places = self._places_hit()
+                self.fired, self.places = self._outcome()
             finally:
                 for swap in self._swaps.values():
                     swap.undo()
-            self.fired = not self.places.isdisjoint(self.fault.places)
 
     def _set_up(self) -> None:
         raise NotImplementedError
 
-    def _places_hit(self) -> set[Place]:
+    def _outcome(self) -> tuple[bool, set[Place]]:
+        """Whether the disk shows that it bit, and every place where it may have."""
         raise NotImplementedError
 
     def _own_streams(self) -> dict[str, int]:
@@ -73,16 +73,18 @@ class StreamLimit(Obstacle):
         else:
             self.size_limit = 0 if "store" in (*self.fault.places, *self.fault.later_places) else min(sizes)
 
-    def _places_hit(self) -> set[Place]:
+    def _outcome(self) -> tuple[bool, set[Place]]:
         assert self.size_limit is not None
-        at_the_limit = [path for path, size in self._own_streams().items() if size >= self.size_limit]
+        sizes = self._own_streams()
+        at_the_limit = [path for path, size in sizes.items() if size >= self.size_limit]
+        if not at_the_limit:
+            return False, {"store"} if self._new_hashes() else set()
         if self.fault.action == "tear" and self.fault.cut != 0:
             bit = any(map(self._is_torn, at_the_limit))
         else:
             # A refused write leaves no mark. All that can be seen is that none got through.
-            sizes = self._own_streams()
-            bit = bool(at_the_limit) and all(sizes[path] == self._sizes.get(path, 0) for path in at_the_limit)
-        return {"stream", "store"} if bit else set()
+            bit = all(sizes[path] == self._sizes.get(path, 0) for path in at_the_limit)
+        return bit, {"stream", "store"}
 
     def _is_torn(self, path: str) -> bool:
         content = Path(self._root, path).read_bytes()
@@ -96,12 +98,12 @@ class StoreLimit(Obstacle):
         cut = self.fault.cut if isinstance(self.fault.cut, int) else 0
         self.size_limit = max(cut, max(self._sizes.values(), default=0) + _ROOM_FOR_RECORDS)
 
-    def _places_hit(self) -> set[Place]:
+    def _outcome(self) -> tuple[bool, set[Place]]:
         files = survey(self._root)
         hit = {place_of(path) for path, status in files.items() if status.st_size == self.size_limit}
         if self._new_hashes() - {Path(path).name for path in files}:
             hit.add("store")
-        return hit
+        return "store" in hit, hit
 
 
 class StoreSwap(Obstacle):
@@ -112,10 +114,11 @@ class StoreSwap(Obstacle):
         for name in (f"{root}/{STORE}" for root in roots):
             self._swaps[name] = Swap(self._root, name, with_directory=False)
 
-    def _places_hit(self) -> set[Place]:
+    def _outcome(self) -> tuple[bool, set[Place]]:
         folders = [self._root, *(str(swap.aside) for swap in self._swaps.values())]
         stored = {Path(path).name for folder in folders for path in survey(folder)}
-        return {"store"} if self._new_hashes() - stored else set()
+        wanted = self._new_hashes()
+        return bool(wanted - stored), {"store"} if wanted else set()
 
 
 class StreamSwap(Obstacle):
@@ -126,6 +129,7 @@ class StreamSwap(Obstacle):
             with suppress(PermissionError):  # Windows does not rename an open file
                 self._swaps[path] = Swap(self._root, path, with_directory=True)
 
-    def _places_hit(self) -> set[Place]:
+    def _outcome(self) -> tuple[bool, set[Place]]:
         grew = any(swap.aside.stat().st_size != self._sizes[path] for path, swap in self._swaps.items())
-        return {"stream"} if self._swaps and not grew and not self._own_streams() else set()
+        bit = bool(self._swaps) and not grew and not self._own_streams()
+        return bit, {"stream"} if bit else set()

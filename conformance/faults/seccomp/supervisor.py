@@ -172,6 +172,8 @@ class Supervisor:
             countdown.count(mutation)
         if claim and mutation.injected:
             claim.by.spend(mutation)
+        if mutation.injected == "kill":
+            self._kill()  # last, so that whoever sees the death finds it on record
 
     def _release(self, paused: Paused) -> bool:
         self._in_flight.add(paused)
@@ -193,6 +195,4 @@ class Supervisor:
             if written != claim.keep:
                 return written is not None  # the write failed by itself, so the fault waits for another
         mutation.injected, mutation.written = claim.action, written
-        if claim.action == "kill":
-            self._kill()
         return True
