@@ -22,7 +22,7 @@ from ..reports.redaction import redacted
 from ..results import Case, Examination, Problem
 from ..rules.catalogue import CATALOGUE
 from .excuses import find_faults
-from .selection import required_by
+from .selection import Selection, required_by
 from .settings import Settings, key_of, place_of
 
 _SEVERITY = {"error": 0, "warning": 1, "note": 2}
@@ -78,6 +78,7 @@ def grade(
         problems=problems,
         notes=examination.notes + _notes(examination, listed - judged, stopped),
         baseline_faults=baseline_faults,
+        narrowed=settings.selection != Selection(),
         baseline=settings.baseline.path if settings.baseline else None,
         tier=examination.tier,
         profiles=examination.profiles,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from html import escape
 
 import msgspec
 
@@ -14,9 +13,9 @@ def as_json(value: object) -> str:
     return printable_json(msgspec.json.encode(value).decode())
 
 
-def as_markup(text: str, *, multiline: bool = False) -> str:
-    """For the text, or a quoted attribute, of XML or HTML."""
-    return escape(printable(text, multiline=multiline))
+def as_prose(text: str) -> str:
+    """One of our own sentences as Markdown: its `code` stays code, and nothing else is markup."""
+    return re.sub(r"(`[^`]*`)|[\\<>*_\[\]|&~]", lambda match: match[1] or f"\\{match[0]}", text)
 
 
 def as_code_span(text: str) -> str:

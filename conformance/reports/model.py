@@ -38,7 +38,7 @@ class CaseResult(Struct, kw_only=True, omit_defaults=True):
     outcome: CaseOutcome
     about: str = ""
     reason: str = ""  # why it was skipped or could not be judged
-    seconds: float = 0.0
+    seconds: float
     evidence: str | None = None  # a folder, relative to the report directory
 
 
@@ -67,10 +67,11 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     problems: list[Problem]
     notes: list[str]
     baseline_faults: list[BaselineFault]
+    narrowed: bool = False  # a selection applied
     baseline: str | None = None
     tier: str | None = None
     profiles: tuple[str, ...] | None = None
-    seconds: float = 0.0
+    seconds: float
     timeline: tuple[Lane, ...] = ()
     sweep: SweepMap | None = None
 

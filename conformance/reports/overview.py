@@ -27,6 +27,7 @@ class Area(Struct, frozen=True):
     passed: int
     applicable: int
     detail: str
+    rules: list[RuleResult]
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -53,7 +54,10 @@ def headline(report: Report) -> str:
     if report.baseline_faults:
         parts.append(f"{count(len(report.baseline_faults), 'baseline entry', 'baseline entries')} out of date")
     if report.verdict == "pass":
-        parts.append(f"{count(len(report.with_outcome('pass')), 'rule')} passed")
+        noun = "selected rule" if report.narrowed else "rule"
+        parts.append(f"{count(len(report.with_outcome('pass')), noun)} passed")
+        if known := report.with_outcome("expected_failure"):
+            parts.append(f"{len(known)} known to fail")
     if report.missed and not report.problems:
         accepted = "partial verdict: " if report.verdict == "pass" else ""
         parts.append(f"{accepted}{count(len(report.missed), 'required rule')} not exercised")
@@ -87,7 +91,7 @@ def _area(name: str, rules: list[RuleResult]) -> Area:
     worst: Standing = next((each for each in SIGNS if standings[each]), "unjudged")
     if worst == "pass" and any(rule.required and standing(rule) == "unjudged" for rule in rules):
         worst = "unjudged"
-    return Area(name, worst, standings["pass"], applicable, tally(rules) or "not judged here")
+    return Area(name, worst, standings["pass"], applicable, tally(rules) or "not judged here", rules)
 
 
 def facts(report: Report) -> list[str]:
@@ -97,8 +101,6 @@ def facts(report: Report) -> list[str]:
     if report.command != "check":
         tried = sum(case.outcome != "skipped" for case in report.cases)
         listed.append(count(tried, "scenario" if report.command == "run" else "case"))
-    if report.sweep:
-        listed.append(count(len(report.sweep.points), "point"))
     if report.command == "check" or summary.streams:
         listed += [count(summary.streams, "stream"), count(summary.records, "record"), count(summary.turns, "turn")]
     if report.command == "check":
