@@ -1,6 +1,5 @@
 """What one turn captures: its limits, its payload refs and its omissions."""
 
-from threading import RLock
 from typing import TYPE_CHECKING, Literal
 
 from .encoding import JsonObject, sha256, to_json, to_utf8
@@ -17,7 +16,6 @@ class Captures:
         self._writer = writer
         self._turn_id = turn_id
         self._allowance = allowance
-        self._lock = RLock()
         self._captured: dict[str, PayloadStore] = {}
         self.used_bytes = 0
 
@@ -26,8 +24,7 @@ class Captures:
         return None if self._allowance is None else max(0, self._allowance - self.used_bytes)
 
     def charge(self, size: int) -> None:
-        with self._lock:
-            self.used_bytes += size
+        self.used_bytes += size
 
     def text(self, kind: Kind, text: object) -> JsonObject:
         return self.put(kind, "text", to_utf8(text))
@@ -39,7 +36,7 @@ class Captures:
         """Capture these bytes and return their ref, which has the true hash and size even if they were omitted."""
         store = self._writer.store
         digest = sha256(data)
-        with self._lock:
+        with self._writer.stream.lock:
             reason = self._capture(store, kind, digest, data)
         ref = {
             "store": store.recorded_directory,

@@ -83,12 +83,11 @@ class Attempt(Span):
         self._finish(condition.status, condition)
 
     def _record_start(self, body: Body) -> None:
-        with self._turn.while_open() as is_open:
-            if is_open:
-                self._ledger.attempt_due(self.id)
+        with self._turn.writer.stream.lock:
+            self._ledger.attempt_due(self.id)
             if self._turn.record("request_start", lambda: self._start_fields(body)):
                 self._ledger.start_written(self._request.id, self.id)
-            elif is_open:
+            else:
                 self._ledger.record_lost()
 
     def _finish(self, status: str, condition: Condition | None) -> None:
@@ -101,8 +100,8 @@ class Attempt(Span):
             fields.update(self._ending_fields(phase, status, condition))
             return fields
 
-        with self._turn.while_open() as is_open:
-            if not is_open:
+        with self._turn.writer.stream.lock:
+            if not self._turn.is_open:
                 return  # the turn's ending has already declared this attempt unresolved
             if self._turn.record(f"request_{phase}", build):
                 self._ledger.ending_written(self._request.id, self.id, status, fields.get("usage"))

@@ -9,7 +9,6 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from threading import RLock
 from typing import Literal
 
 from ..private_files import write_all
@@ -21,20 +20,20 @@ Reason = Literal["per_result", "per_turn", "quota", "capture_failure"]
 
 
 class PayloadStore:
+    """Its callers hold the writer's lock."""
+
     def __init__(self, directory: Path, quota_bytes: int | None, runtime: Runtime) -> None:
         self.directory = directory
         self.recorded_directory = runtime.recorded_path(directory)
         self._quota_bytes = quota_bytes
         self._files = runtime.files
-        self._lock = RLock()
         self._used_bytes = 0
         self._next_recount = 0.0
 
     def put(self, digest: str, data: bytes) -> Reason | None:
         """Make sure that the store holds these bytes, or say why it does not."""
         try:
-            with self._lock:
-                return self._put(digest, data)
+            return self._put(digest, data)
         except Exception:
             return "capture_failure"
 

@@ -34,7 +34,9 @@ class Stream:
         reset_after_fork(self)
 
     def _start(self) -> None:
-        self._lock = RLock()  # reentrant, for signal handlers and finalisers that record
+        # The writer's only lock, and reentrant: a finaliser or signal handler can record at any point of another
+        # record, so no order of taking several locks could be kept.
+        self.lock = RLock()
         self._file = StreamFile(self._root, self._runtime)
         self._gap = Gap()
 
@@ -52,13 +54,13 @@ class Stream:
 
     def prepare(self) -> None:
         """Settle the id before it is handed out. A failure here loses nothing: `append` tries again."""
-        with self._lock, suppress(Exception):
+        with self.lock, suppress(Exception):
             self._file.check()
             self._file.open()
 
     def append(self, event_type: str, fields: JsonObject) -> bool:
         """Write one record, and say whether it reached the file."""
-        with self._lock:
+        with self.lock:
             try:
                 timestamp = format_timestamp(self._now_ns() // 1_000_000)
                 if self._gap.lost_records:
@@ -71,13 +73,13 @@ class Stream:
 
     def count_lost(self) -> None:
         """Account for a record that was due and will never be written."""
-        with self._lock:
+        with self.lock:
             self._gap.count(self._runtime.timestamp())
         self._runtime.notices.write_failure()
 
     def close(self) -> None:
         """Write any gap still owed and release the descriptor. A later append reopens the file."""
-        with self._lock:
+        with self.lock:
             if self._gap.lost_records:
                 with suppress(Exception):
                     self._write_gap(self._runtime.timestamp())

@@ -100,8 +100,8 @@ class ToolCall(Span):
             return
         if success is None:
             success = {"ran": True, "task": True, "deny": False, "declined": False}.get(as_text(outcome))
-        with self._turn.while_open() as is_open:
-            if is_open:
+        with self._turn.writer.stream.lock:
+            if self._turn.is_open:
                 self._event(outcome, self._decision, success, self._elapsed_ms(), result)
 
     def fail(self, error: BaseException | Condition) -> None:

@@ -1,11 +1,10 @@
 """A turn: one piece of model work, and the only place where usage is charged."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from contextvars import ContextVar, Token
 from dataclasses import asdict, replace
-from threading import RLock
 from types import TracebackType
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
@@ -49,7 +48,7 @@ class Turn(Span):
         self.captures = Captures(writer, turn_id, writer.limits.turn_bytes)
         self.ledger = Ledger(has_request_callback)
         self.credentials: frozenset[str] = frozenset()
-        self._lock = RLock()
+        self._before_ending: list[Callable[[], object]] = []
         self._request_numbers = itertools.count(1)
         self._call_numbers = itertools.count(1)
         self._tokens: list[Token[Turn | None]] = []
@@ -124,33 +123,25 @@ class Turn(Span):
         condition = Condition.of(error)
         return self._finish(condition.status, next(iter(condition.classes), None), condition, None)
 
-    @contextmanager
-    def while_open(self) -> Iterator[bool]:
-        """Hold off the ending, and say whether the turn is still open."""
-        if self._is_inherited():
-            yield False  # a thread that the fork left behind may hold the lock for ever
-            return
-        with self._lock:
-            yield not self._ending.locked()
+    def before_ending(self, callback: Callable[[], object]) -> None:
+        """Have `callback` called just before the turn ends, to finish what the host left open."""
+        self._before_ending.append(callback)
 
     def record(self, event_type: str, build: Callable[[], JsonObject]) -> bool:
         """Write one of this turn's records. Nothing may follow the ending, so a later one is counted as lost."""
-        with self.while_open() as is_open:
-            if is_open:
+        with self.writer.stream.lock:
+            if self.is_open:
                 return self.writer.record(event_type, build)
         self.writer.count_lost()
         return False
 
     def record_metadata(self, metadata: Metadata | None) -> None:
-        def build() -> JsonObject:
-            details = self._try_details(metadata)
-            return {"turn_id": self.id, "complete": details is not None, "details": details}
-
         try:
-            self.record("turn_metadata", build)
+            details = self._try_details(metadata) if self.writer.enabled else None
         except BaseException as interrupt:  # the host has no turn to end yet
             self.fail(interrupt)
             raise
+        self.record("turn_metadata", lambda: {"turn_id": self.id, "complete": details is not None, "details": details})
 
     def _try_details(self, metadata: Metadata | None) -> JsonObject | None:
         try:
@@ -172,10 +163,14 @@ class Turn(Span):
         }
 
     def _finish(self, status: str, reason: str | None, condition: Condition | None, route: object) -> TurnResult:
-        with self.while_open():
+        while self._before_ending and self.is_open:
+            with suppress(Exception):
+                self._before_ending.pop()()
+        with self.writer.stream.lock:
+            is_first = self._take_ending()
             if self._result is None:
                 self._result = self._make_result(status)
-            if self._take_ending():
+            if is_first:
                 self.writer.record("turn_end", lambda: self._ending_fields(status, reason, condition, route))
             return self._result
 

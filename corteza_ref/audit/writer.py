@@ -236,7 +236,7 @@ class Writer:
         return parent.context() if isinstance(parent, Turn) else parent or self.context()
 
     def _link_auxiliary(self, parent: Turn, child: Turn) -> None:
-        with parent.while_open() as is_open:
-            if is_open and parent.writer is self:
+        with self.stream.lock:
+            if parent.is_open and parent.writer is self:
                 link = {"turn_id": parent.id, "child": ref_fields(child.ref), "role": child.role}
                 parent.record("auxiliary_turn", lambda: link)
