@@ -18,7 +18,7 @@ import msgspec
 MAX_LINE_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 256
 MAX_INTEGER_DIGITS = 4300  # CPython's own limit: conversion is quadratic.
-BLOCK_BYTES = 128 * 1024
+BLOCK_BYTES = 64 * 1024  # Small enough that malloc reuses blocks rather than mapping fresh pages.
 
 # Stands in for a line over the limit. It is not JSON, so every decoder refuses it, and `parse_record` says why.
 TOO_LONG = b"\x00too long\n"
@@ -35,6 +35,10 @@ _decode = msgspec.json.Decoder().decode
 
 class MalformedError(ValueError):
     """The bytes are not a record, or not JSON. The message says why and quotes none of them."""
+
+
+class LimitError(MalformedError):
+    """The bytes may be valid, but they pass one of the limits above."""
 
 
 class Batch(NamedTuple):
@@ -112,8 +116,8 @@ def parse_record(line: bytes) -> Record:
 
 def parse_json(data: bytes) -> Any:
     """Parse exactly RFC 8259, within the limits above, or raise MalformedError."""
-    if len(data) > 2 * MAX_DEPTH and _is_too_deep(data):
-        raise MalformedError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+    if len(data) > 2 * MAX_DEPTH and is_too_deep(data):
+        raise LimitError(f"nested deeper than the limit of {MAX_DEPTH} levels")
     try:
         return _decode(data)
     except ValueError:
@@ -121,7 +125,8 @@ def parse_json(data: bytes) -> Any:
         return _parse_slowly(data)
 
 
-def _is_too_deep(data: bytes) -> bool:
+def is_too_deep(data: bytes) -> bool:
+    """Whether brackets outside strings nest past MAX_DEPTH. Typed decoders alone stop only at the stack's limit."""
     if len(data.translate(None, _ALL_BUT_OPENERS)) <= MAX_DEPTH:
         return False
     steps = _STRING.sub(b"", data).translate(_DEPTH_STEPS, _ALL_BUT_BRACKETS)
@@ -134,7 +139,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 def _parse_integer(digits: str) -> int:
     if len(digits.lstrip("-")) > MAX_INTEGER_DIGITS:
-        raise MalformedError(f"an integer is longer than the limit of {MAX_INTEGER_DIGITS} digits")
+        raise LimitError(f"an integer is longer than the limit of {MAX_INTEGER_DIGITS} digits")
     return int(digits)
 
 
@@ -143,7 +148,7 @@ _exact_decoder = json.JSONDecoder(parse_constant=_refuse_constant, parse_int=_pa
 
 def _parse_slowly(data: bytes) -> Any:
     if data is TOO_LONG:
-        raise MalformedError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+        raise LimitError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
     if not data.strip(b" \t\r\n"):
         raise MalformedError("the line is blank")
     if b"\x00" in data:
@@ -158,4 +163,4 @@ def _parse_slowly(data: bytes) -> Any:
         problem = error.msg.removesuffix(" at")
         raise MalformedError(f"not JSON: {problem[0].lower()}{problem[1:]} at column {error.pos + 1}") from None
     except RecursionError:
-        raise MalformedError(f"nested deeper than the limit of {MAX_DEPTH} levels") from None
+        raise LimitError(f"nested deeper than the limit of {MAX_DEPTH} levels") from None

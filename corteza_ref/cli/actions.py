@@ -1,0 +1,30 @@
+"""The output that `expire`, `archive` and `cleanup` share."""
+
+from collections.abc import Iterable
+
+from ..housekeeping.actions import Action
+from ..terminal import printable
+from . import common
+from .output import plural, write_json
+
+JSON_VERSION = 1
+
+
+def report_actions(actions: Iterable[Action], verb: str, applied: bool, output_format: str) -> None:
+    # All the work is done before anything is printed, so that a closed pipe cannot stop it half way.
+    listed = list(actions)
+    done = [action for action in listed if action.outcome not in ("kept", "failed")]
+    failed = sum(action.outcome == "failed" for action in listed)
+    if output_format == "json":
+        write_json({"version": JSON_VERSION, "applied": applied, "actions": [action._asdict() for action in listed]})
+    else:
+        for action in listed:
+            outcome = f"would {verb}" if action.outcome == "eligible" else action.outcome
+            print(printable(f"{outcome} {action.path}: {action.detail}"))
+        amount = f"{plural(len(done), 'item')}, {plural(sum(action.bytes for action in done), 'byte')}"
+        if applied:
+            print(f"{verb.capitalize()}d {amount}." + (f" {failed:,} failed." if failed else ""))
+        else:
+            print(f"Would {verb} {amount}. Nothing was changed" + ("; add --apply to do it." if done else "."))
+    if failed:
+        raise SystemExit(common.PARTIAL if done else common.FAILED)

@@ -1,0 +1,114 @@
+"""Bringing back a backup or an archive pack. Nothing is overwritten, and nothing outside the target is written."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .. import private_files
+from ..audit.lines import open_regular
+from ..reading.payloads import file_hash
+from ..reading.tree import describe
+from .manifest import Copy, DamagedCopyError, Entry, Problem, open_copy
+from .writers import HousekeepingError, exclusively
+
+# One fixed name, so that running a restore again clears what a killed one left.
+STAGING = ".restoring.tmp"
+
+
+@dataclass
+class RestoreReport:
+    restored: int = 0
+    already_present: int = 0
+    missing: list[Problem] = field(default_factory=list)
+
+
+class _InTheWayError(Exception):
+    """Something in the target stands where an entry belongs."""
+
+
+def restore(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> RestoreReport:
+    """Restore files byte for byte, with their modification times, and list those that could not be.
+
+    Raises HousekeepingError, having written nothing, if the source's manifest cannot be trusted.
+    """
+    root = Path(os.path.realpath(target))
+    if root.is_relative_to(os.path.realpath(source)):
+        raise HousekeepingError("the target is inside the backup")
+    with open_copy(Path(source)) as copy:
+        for _ in copy.entries():
+            pass
+        private_files.ensure_directory(root)
+        with exclusively(root):
+            return _Restorer(copy, root).restore_all()
+
+
+class _Restorer:
+    def __init__(self, copy: Copy, root: Path) -> None:
+        self._copy, self._root = copy, root
+        self._report = RestoreReport()
+        self._checked = {""}
+        self._created: set[str] = set()
+
+    def restore_all(self) -> RestoreReport:
+        directories = []
+        for entry in self._copy.entries():
+            try:
+                if entry.kind == "missing":
+                    self._report.missing.append(Problem(entry.path, f"the backup lacks it: {entry.reason}"))
+                elif entry.kind == "directory":
+                    self._ensure_directory(entry.path)
+                    directories.append(entry)
+                else:
+                    self._restore_file(entry)
+            except (DamagedCopyError, _InTheWayError) as error:
+                self._report.missing.append(Problem(entry.path, str(error)))
+            except OSError as error:
+                self._report.missing.append(Problem(entry.path, describe(error)))
+        # Last, because filling a directory changes its time.
+        for entry in directories:
+            if entry.path in self._created:
+                os.utime(self._root / entry.path, ns=(entry.mtime_ns, entry.mtime_ns), follow_symlinks=False)
+        return self._report
+
+    def _ensure_directory(self, path: str) -> None:
+        step = ""
+        for name in () if path in self._checked else path.split("/"):
+            step = os.path.join(step, name)
+            if step in self._checked:
+                continue
+            directory = self._root / step
+            if not os.path.lexists(directory):
+                private_files.make_directory(directory)
+                self._created.add(step)
+            elif directory.is_symlink() or not directory.is_dir():
+                raise _InTheWayError(f"{step} in the target is a symbolic link or a file, not a directory")
+            self._checked.add(step)
+
+    def _restore_file(self, entry: Entry) -> None:
+        self._ensure_directory(os.path.dirname(entry.path))
+        target = self._root / entry.path
+        if os.path.lexists(target):
+            if not has_content(target, entry):
+                raise _InTheWayError("the target has something else of that name, which was kept")
+            self._report.already_present += 1
+            return
+        staging = target.with_name(STAGING)
+        staging.unlink(missing_ok=True)
+        try:
+            with open(private_files.create_file(staging), "wb") as file:
+                self._copy.copy_out(entry, file.write)
+            os.utime(staging, ns=(entry.mtime_ns, entry.mtime_ns))
+            os.rename(staging, target)
+        except BaseException:
+            with suppress(OSError):
+                staging.unlink()
+            raise
+        self._report.restored += 1
+
+
+def has_content(path: Path, entry: Entry) -> bool:
+    if path.is_symlink() or not path.is_file() or path.stat().st_size != entry.bytes:
+        return False
+    with open_regular(path) as file:
+        return file_hash(file) == entry.sha256
