@@ -42,7 +42,6 @@ if TYPE_CHECKING:
     from .required.journal import Journal as Journal
     from .required.transcripts import Trace as Trace
     from .required.transcripts import Transcript as Transcript
-    from .transport import record_client as record_client
 
 __version__ = "0.1.0"
 
@@ -77,7 +76,6 @@ _NAMES_BY_MODULE = {
     "required.jobs": ["Job"],
     "required.journal": ["Journal"],
     "required.transcripts": ["Trace", "Transcript"],
-    "transport": ["record_client"],
 }
 _MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

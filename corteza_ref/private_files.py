@@ -45,14 +45,14 @@ def write_all(descriptor: int, data: bytes, write: Callable[[int, memoryview], i
 def replace_file(path: Path, data: bytes) -> None:
     """Give `path` this content, durably and all at once: it never holds a mixture of old and new."""
     _publish(path, data, os.replace)
-    _sync_directory(path.parent)
+    sync(path.parent)
 
 
 def commit_file(path: Path, data: bytes) -> None:
     """Like `replace_file`, but raises FileExistsError rather than replace anything."""
     _publish(path, data, os.link)
     try:
-        _sync_directory(path.parent)
+        sync(path.parent)
     except OSError:
         path.unlink()  # a commit that is reported as failed must not be found later
         raise
@@ -71,7 +71,8 @@ def _publish(path: Path, data: bytes, put_in_place: Callable[[Path, Path], None]
             staging.unlink()
 
 
-def _sync_directory(path: Path) -> None:
+def sync(path: Path) -> None:
+    """Flush a file or a directory to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
