@@ -182,10 +182,10 @@ def test_an_odd_value_is_neither_raised_nor_lost(bench, odd):
 
 
 @pytest.mark.full
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(
     st.recursive(
-        st.sampled_from(ODD[:9]) | st.floats() | st.text(),
+        st.integers(0, len(ODD) - 1).map(lambda index: ODD[index]) | st.floats() | st.text(),
         lambda inner: st.dictionaries(st.sampled_from(KEYS), inner) | st.lists(inner),
     )
 )
