@@ -5,10 +5,10 @@ This repeats what the reference writer does, on purpose: an oracle that shared i
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
-Counts = Mapping[str, Any]
+Counts = dict[str, Any]
 
 # Where a provider may put each count. The first that holds a number wins.
 SOURCES = {
@@ -24,6 +24,7 @@ SOURCES = {
 }
 COUNT_KEYS = (*SOURCES, "cache_creation")
 
+_SPLIT_KEYS = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 _LABELS = {"reported": "reported_turn_total", "checkpoints": "checkpoints_partial"}
 COVERAGE_LABELS = ("requests_complete", "requests_partial", "unknown", *_LABELS.values())
 
@@ -37,7 +38,8 @@ class Attempt(NamedTuple):
 
 
 def is_number(value: object) -> TypeGuard[float]:
-    return type(value) in (int, float)
+    """Whether a value can be a count or a cost. Absurd sizes cannot, which keeps every sum finite and printable."""
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 2**63
 
 
 def count(usage: Counts | None, key: str) -> float | None:
@@ -45,7 +47,7 @@ def count(usage: Counts | None, key: str) -> float | None:
     for path in SOURCES[key]:
         value: Any = usage
         for step in path:
-            value = value.get(step) if isinstance(value, Mapping) else None
+            value = value.get(step) if isinstance(value, dict) else None
         if is_number(value):
             return value
     return None
@@ -59,7 +61,7 @@ def normalise(raw_usage: Counts | None) -> dict[str, Any] | None:
     if usage["input_tokens"] is not None and usage["output_tokens"] is not None:
         usage["total_tokens"] = usage["input_tokens"] + usage["output_tokens"]
     split = raw_usage.get("cache_creation")
-    usage["cache_creation"] = split if isinstance(split, Mapping) else None
+    usage["cache_creation"] = _numbers(split) if isinstance(split, dict) else None
     return usage
 
 
@@ -82,15 +84,19 @@ def _add_counts(parts: Sequence[Counts]) -> dict[str, Any]:
     values: dict[str, list[Any]] = {}
     for part in parts:
         for key, value in part.items():
-            if is_number(value) or isinstance(value, Mapping):
+            if is_number(value) or (key == "cache_creation" and isinstance(value, dict)):
                 values.setdefault(key, []).append(value)
     total: dict[str, Any] = {}
     for key, found in values.items():
         if all(map(is_number, found)):
             total[key] = sum(found)
         elif not any(map(is_number, found)):  # A number and an object have no sum.
-            total[key] = _add_counts(found)
+            total[key] = _add_counts([_numbers(split) for split in found])
     return total
+
+
+def _numbers(split: Counts) -> dict[str, Any]:
+    return {key: split[key] for key in _SPLIT_KEYS if is_number(split.get(key))}
 
 
 def differences(expected: Counts | None, found: Counts | None) -> list[str]:
@@ -103,7 +109,7 @@ def differences(expected: Counts | None, found: Counts | None) -> list[str]:
     if "total_tokens" in keys and _total(expected) == _total(found):
         keys.remove("total_tokens")
     splits = [(usage or {}).get("cache_creation") for usage in (expected, found)]
-    known = [_add_counts([split]) for split in splits if isinstance(split, Mapping)]
+    known = [_numbers(split) for split in splits if isinstance(split, dict)]
     if len(known) == 2 and known[0] != known[1]:
         keys.append("cache_creation")
     return keys

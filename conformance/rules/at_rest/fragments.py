@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import json
 import re
-from collections import deque
 
 from corteza_ref.audit.lines import MalformedError, parse_record
 
-_STAMP = re.compile(rb'"ts"\s*:\s*"[^"]*')
+_STAMP = re.compile(rb'("ts"\s*:\s*")[^"]*')
 _TYPE = re.compile(rb'\{[^{]*?"type"\s*:\s*"([a-z_]*)')
 _RECORD_START = re.compile(rb'\{\s*"(?:version|type|ts|stream_id)"')
-_MAX_STARTS_TRIED = 16
+_MAX_STARTS_TRIED = 4
+MAX_COMPARED_BYTES = 256 * 1024
 
 
 def rewrites(fragment: bytes, line: bytes) -> bool:
     """Whether a line could be the fragment's own record written again, perhaps with a new timestamp."""
-    return _STAMP.sub(b"", line, 1).startswith(_STAMP.sub(b"", fragment.rstrip(b"\r\n"), 1))
+    return _STAMP.sub(rb"\1", line, 1).startswith(_STAMP.sub(rb"\1", fragment.rstrip(b"\r\n"), 1))
+
+
+def could_begin_record(line: bytes) -> bool:
+    """Whether a line could be what a tear or a crash left of a record: its beginning, NUL bytes, or nothing."""
+    text = line.strip(b" \t\r\n\0")
+    return not text or (text.startswith(b"{") and b"\0" not in text)
 
 
 def visible_type(fragment: bytes) -> str:
@@ -27,8 +33,8 @@ def visible_type(fragment: bytes) -> str:
 
 def glued_at(line: bytes) -> int | None:
     """Find the offset of a record that shares a malformed line with other bytes."""
-    starts = deque((match.start() for match in _RECORD_START.finditer(line, 1)), _MAX_STARTS_TRIED)
-    for start in starts:
+    starts = [match.start() for match in _RECORD_START.finditer(line, 1)]
+    for start in starts[:1] + starts[1:][-_MAX_STARTS_TRIED:]:
         if _is_record(line[start:]) or _is_record(line[:start]):
             return start
     return None

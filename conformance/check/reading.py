@@ -1,0 +1,170 @@
+"""One unit of work: read some documents or some payloads, and judge what can be judged of each alone."""
+
+from __future__ import annotations
+
+import hashlib
+import stat
+from codecs import BOM_UTF8
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from corteza_ref.audit.lines import MAX_LINE_BYTES, TOO_LONG, Batch, read_batches
+
+from ..evidence.decoding import VERSION, Decoder
+from ..evidence.spool import Spool
+from ..evidence.streams import classify
+from ..evidence.trees import Node, Tree
+from ..results import Problem
+from ..rules.at_rest import layout, stores
+from ..rules.at_rest.derived import TRANSCRIPT_VERSION, DerivedFile
+from ..rules.at_rest.rows import FileRow, PayloadTable, StreamTotals, TurnTable
+from ..rules.at_rest.state import Stream
+from ..rules.at_rest.stream import StreamJudge
+from ..rules.catalogue import CATALOGUE
+from ..rules.judgement import Judgement
+
+MAX_PROBLEMS = 20
+HASH_BLOCK_BYTES = 1 << 20
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    payloads: bool = True
+    faulted: bool | None = None
+    lanes: int = 0  # how many documents get a timeline
+    stoppers: Collection[str] = ()
+
+
+class Reading:
+    """Gathers findings, totals and rows. The readings of a tree's parts add up to the reading of the whole."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        judgement: Judgement,
+        options: Options,
+        scratch: Callable[[], str] | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> None:
+        self.tree = tree
+        self.judgement = judgement
+        self.options = options
+        self.turns: Spool[TurnTable] = Spool(TurnTable, scratch)
+        self.payloads: Spool[PayloadTable] = Spool(PayloadTable, scratch)
+        self.streams: list[StreamTotals] = []
+        self.derived_files = 0
+        self.problems: list[Problem] = []
+        self._progress = progress or (lambda size: None)
+        self._decoder = Decoder()
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.options.stoppers) and any(rule in self.options.stoppers for rule in self.judgement.breaches)
+
+    def add_problem(self, problem: Problem) -> None:
+        if len(self.problems) < MAX_PROBLEMS:
+            self.problems.append(problem)
+
+    def unreadable(self, path: str, reason: str) -> None:
+        self.judgement.fail("layout.unreadable", f"this could not be read: {reason}", path=path)
+        self.add_problem(
+            Problem("unreadable", f"{path} could not be read: {reason}", CATALOGUE["layout.unreadable"].hint)
+        )
+
+    def read_documents(self, documents: Iterable[tuple[int, Node]]) -> None:
+        for source, node in documents:
+            if self.stopped:
+                return
+            batches = self._batches(node)
+            head = next(batches, None)
+            if head is not None or node.size <= len(BOM_UTF8):
+                self._read_document(source, node, head, chain([head] if head else [], batches))
+
+    def _batches(self, node: Node) -> Iterator[Batch]:
+        try:
+            with self.tree.open(node) as file:
+                for batch in read_batches(file):
+                    yield batch
+                    self._progress(len(batch.block))
+        except OSError as error:
+            self.unreadable(node.path, error.strerror or str(error))
+
+    def _read_document(self, source: int, node: Node, head: Batch | None, batches: Iterator[Batch]) -> None:
+        kind = classify(node, head)
+        if kind == "foreign":
+            self.judgement.fail("layout.foreign-file", "this is not an audit stream, and was not read", path=node.path)
+            return
+        if kind != "outcome":
+            layout.judge_mode(self.judgement, node)
+        if kind == "stream":
+            self._read_stream(source, node, batches)
+            return
+        self.derived_files += 1
+        file = DerivedFile(node.path, source, self.judgement, self.turns.rows)
+        if kind == "outcome":
+            file.judge_outcome(b"".join(batch.block for batch in batches) if node.size <= MAX_LINE_BYTES else TOO_LONG)
+            return
+        for batch in batches:
+            file.take_transcript(batch)
+            self.turns.settle()
+        if file.other_version is not None:
+            self._refuse_version(node, TRANSCRIPT_VERSION)
+
+    def _read_stream(self, source: int, node: Node, batches: Iterator[Batch]) -> None:
+        stream = Stream(
+            node.path,
+            source,
+            self.judgement,
+            turn_rows=self.turns.rows,
+            payload_rows=self.payloads.rows if self.options.payloads else None,
+            faulted=self.options.faulted,
+            draws=source < self.options.lanes,
+        )
+        judge, early = StreamJudge(stream), False
+        for batch in batches:
+            if early := self.stopped:
+                break
+            if clean := self._decoder.decode_clean(batch):
+                judge.take_clean(batch, clean)
+            else:
+                judge.take(batch, self._decoder.decode_each(batch))
+            self.turns.settle()
+            self.payloads.settle()
+        totals = judge.finish(early=early)
+        self.streams.append(totals)
+        if totals.records == 0 and totals.not_a_stream:
+            hint = "A stream is uncompressed UTF-8 text, with one JSON object on each line."
+            self.add_problem(Problem("not-a-stream", f"{node.path} holds no record: {totals.not_a_stream}", hint))
+        elif totals.records == totals.other_versions > 0:
+            self._refuse_version(node, VERSION)
+
+    def _refuse_version(self, node: Node, known: int) -> None:
+        message = f"{node.path} was not judged: it is not of version {known}, the one that this release knows"
+        self.add_problem(Problem("unknown-version", message, CATALOGUE["record.version"].hint))
+
+    def read_payloads(self, entries: Sequence[tuple[FileRow, Node]]) -> None:
+        for row, node in entries:
+            if row.state == "unread" and stat.S_ISREG(node.mode):
+                try:
+                    with self.tree.open(node) as file:
+                        stores.judge_content(self.judgement, node, row, *_digest(file, node.size))
+                except FileNotFoundError:
+                    continue  # expired since it was listed
+                except OSError as error:
+                    self.unreadable(node.path, error.strerror or str(error))
+            self.payloads.rows.append(row)
+            self._progress(node.size)
+        if any(row.state == "intact" for row, _ in entries):
+            self.judgement.exercise("payload.hash", "payload.leftover")
+        self.payloads.settle()
+
+
+def _digest(file: BinaryIO, expected_size: int) -> tuple[str, int]:
+    """`hashlib.file_digest` would allocate a large buffer for each small file."""
+    digest, size = hashlib.sha256(), 0
+    while block := file.read(min(HASH_BLOCK_BYTES, max(expected_size, size) + 1)):
+        digest.update(block)
+        size += len(block)
+    return digest.hexdigest(), size

@@ -1,0 +1,39 @@
+"""`corteza-conformance check`."""
+
+from __future__ import annotations
+
+import click
+
+from ..check import check_paths
+from ..gate.settings import Settings
+from .options import conclude, gate_options
+from .progress import progress
+
+
+@click.command("check")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
+@click.option("--no-payloads", is_flag=True, help="Read only the streams, and leave payload files unopened.")
+@gate_options
+def command(paths: tuple[str, ...], no_payloads: bool, settings: Settings) -> None:
+    """Judge audit records at rest.
+
+    A PATH is an audit directory, a folder that holds several, one stream, a transcript or a job's outcome.json.
+    Nothing is changed, and no link inside a directory is followed.
+
+    \b
+    Example:
+      corteza-conformance check ./audit --fail-on warning
+    """
+    with progress("Checking") as bar:
+        shown = 0
+
+        def show(done: int, total: int) -> None:
+            nonlocal shown
+            bar.total = total
+            bar.advance(done - shown)
+            shown = done
+
+        examination = check_paths(
+            paths, payloads=not no_payloads, jobs=settings.jobs, fail_fast=settings.stoppers("check"), progress=show
+        )
+    conclude(examination, settings)

@@ -1,0 +1,82 @@
+"""The lines around a finding."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import BinaryIO
+
+from corteza_ref.audit.lines import TOO_LONG, MalformedError, parse_json, read_batches
+
+from ..results import Excerpt, Finding
+from .snapshot import Snapshot
+
+LINES_BEFORE, LINES_AFTER = 2, 1
+MAX_LINE_BYTES = 400
+MAX_EXCERPTS_PER_RULE = 50
+
+# Clipping stops where a JSON string ends, since redaction may not know half of a secret.
+_WHOLE_STRINGS = re.compile(rb'(?:[^"]*+"(?:[^"\\]|\\.)*+")*+', re.DOTALL)
+
+
+def attach_excerpts(findings: Iterable[Finding], snapshot: Snapshot) -> None:
+    """Give an excerpt to the findings whose line is in the snapshot."""
+    present = (finding for finding in findings if finding.path in snapshot)
+    read_excerpts(present, lambda path: io.BytesIO(snapshot[path].content or b""))
+
+
+def read_excerpts(findings: Iterable[Finding], open_file: Callable[[str], BinaryIO]) -> None:
+    """Give an excerpt to each rule's first findings, reading each file once."""
+    by_path: dict[str, list[tuple[int, Finding]]] = {}
+    taken: Counter[str] = Counter()
+    for finding in findings:
+        if finding.path and finding.line and not finding.excerpt and taken[finding.rule] < MAX_EXCERPTS_PER_RULE:
+            taken[finding.rule] += 1
+            by_path.setdefault(finding.path, []).append((finding.line, finding))
+    for path, placed in by_path.items():
+        try:
+            with open_file(path) as file:
+                lines = _read_lines(file, {number for line, _ in placed for number in _around(line)})
+        except OSError:
+            continue  # gone since it was judged; the finding stands without its excerpt
+        for line, finding in placed:
+            if line in lines:
+                numbers = [number for number in _around(line) if number in lines]
+                damaged = tuple(number for number in numbers if lines[number][1])
+                finding.excerpt = Excerpt(numbers[0], tuple(lines[number][0] for number in numbers), damaged)
+
+
+def _around(line: int) -> range:
+    return range(max(1, line - LINES_BEFORE), line + LINES_AFTER + 1)
+
+
+def _read_lines(file: BinaryIO, numbers: set[int]) -> dict[int, tuple[str, bool]]:
+    wanted = sorted(numbers, reverse=True)
+    lines = {}
+    for batch in read_batches(file):
+        while wanted and wanted[-1] < batch.first_line + len(batch.lines):
+            number = wanted.pop()
+            raw = batch.lines[number - batch.first_line]
+            lines[number] = (_clipped(raw), _is_damaged(raw))
+        if not wanted:
+            break
+    return lines
+
+
+def _clipped(raw: bytes) -> str:
+    if raw is TOO_LONG:
+        return "…"
+    raw = raw.rstrip(b"\r\n")
+    if len(raw) <= MAX_LINE_BYTES:
+        return raw.decode(errors="backslashreplace")
+    match = _WHOLE_STRINGS.match(raw, 0, MAX_LINE_BYTES)
+    return (match[0] if match else b"").decode(errors="backslashreplace") + "…"
+
+
+def _is_damaged(raw: bytes) -> bool:
+    try:
+        return not isinstance(parse_json(raw), dict)
+    except MalformedError:
+        return True

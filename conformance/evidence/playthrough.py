@@ -1,0 +1,61 @@
+"""What the runner saw while it played a scenario against an adapter."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from ..faults.handle import Handle
+from ..faults.model import Place
+from .observation import Observation
+from .snapshot import Snapshot
+
+
+class Performed(Struct, frozen=True):
+    """An effect that the adapter asked for, and the disk while it waited."""
+
+    name: str
+    outcome: dict[str, Any]
+    disk: Snapshot
+
+
+class Exchange(Struct, kw_only=True):
+    """One command and all that came of it. It has a `result`, or an `error`, or the process died in it."""
+
+    process: str
+    command: dict[str, Any]
+    scripted: tuple[str, ...]  # the effects that the command calls for
+    before: Snapshot
+    after: Snapshot = field(default_factory=dict)
+    performed: list[Performed] = field(default_factory=list)
+    result: dict[str, Any] | None = None
+    error: str | None = None
+    faulted: set[Place] = field(default_factory=set)  # where a fault that fired was in force
+
+    @property
+    def name(self) -> str:
+        name: str = self.command["cmd"]
+        return name
+
+    @property
+    def excused(self) -> bool:
+        """Whether its records may rightly be missing. A store fault costs payloads, never records."""
+        unbuildable = any(effect.outcome.get("unserialisable") for effect in self.performed)
+        return self.result is None or unbuildable or bool(self.faulted - {"store"})
+
+
+class Act(Struct, kw_only=True):
+    """The steps between two restarts."""
+
+    root: str  # the audit directory's absolute path
+    exchanges: list[Exchange]
+    observation: Observation
+    deaths: list[str] = field(default_factory=list)  # of processes that a fault ended, other than by a kill
+
+
+class Playthrough(Struct, kw_only=True):
+    acts: list[Act] = field(default_factory=list)
+    faults: list[Handle] = field(default_factory=list)
+    logs: dict[str, bytes] = field(default_factory=dict)  # each process's conversation and stderr
+    crash_points: dict[int, Snapshot] = field(default_factory=dict)  # the disk before each traced call, on request

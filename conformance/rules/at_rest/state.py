@@ -1,0 +1,161 @@
+"""What is remembered while one stream is read. A turn's detail goes when it ends."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from corteza_ref.audit.lines import Batch
+
+from ...evidence import records
+from ...evidence.decoding import Item, Malformed
+from ...results import Mark
+from ..judgement import Judgement
+from .fragments import rewrites
+from .holes import Hole, Holes
+from .rows import LinkRow, PayloadTable, StreamTotals, Tokens, TurnTable, base_name
+
+MAX_REMEMBERED = 40_000
+MAX_MARKS = 200
+
+Ending = records.RequestEnd | records.RequestError
+
+
+class Call(Struct, gc=False):
+    line: int  # 0 if its tool_call is missing
+    tool: object
+    decided: bool = False
+    refused: bool = False
+    started: bool = False
+    captured: bool = False
+    finished: int = 0
+
+
+class Turn(Struct):
+    """A `visiting` turn is another stream's, or is over: what it seems to lack may well exist."""
+
+    id: str
+    start: int = 0  # 0 if its turn_start is missing
+    opening: records.TurnStart | None = None
+    job_id: str | None = None
+    visiting: bool = False
+    starts: dict[str, tuple[int, str, object]] = field(default_factory=dict)  # line, request id, number; by attempt
+    endings: dict[str, Ending] = field(default_factory=dict)
+    doubtful: tuple[tuple[str, str], ...] = ()  # attempt records that landed, though a gap may count them as lost
+    calls: dict[str, Call] = field(default_factory=dict)
+    limits: records.AuditLimits | None = None
+    stored: dict[str, records.PayloadRef] = field(default_factory=dict)  # by hash
+    omitted: dict[tuple[str, str | None], tuple[int, int]] = field(default_factory=dict)  # line, size; by hash, reason
+    evaluator_bytes: float = 0
+
+
+class Span(Struct, gc=False):
+    """A delivery, dispatch, capture or expiry that has begun."""
+
+    line: int
+    record: Any
+
+
+SpanKey = tuple[Literal["delivery", "dispatch", "capture", "expiry"], str]
+
+
+class Stream:
+    """`faulted` says whether a write to this stream failed, and is None where nobody knows."""
+
+    def __init__(
+        self,
+        path: str,
+        source: int,
+        judgement: Judgement,
+        *,
+        turn_rows: list[TurnTable],
+        payload_rows: list[PayloadTable] | None,
+        faulted: bool | None,
+        draws: bool,
+    ) -> None:
+        self.path = path
+        self.source = source
+        self.judgement = judgement
+        self.turn_rows = turn_rows
+        self.payload_rows = payload_rows
+        self.faulted = faulted
+        self.totals = StreamTotals(source=source)
+        self.holes = Holes()
+        self.turns: dict[str, Turn] = {}
+        self.ended: dict[str, int] = {}
+        self.visitors: dict[str, Turn] = {}
+        self.spans: dict[SpanKey, Span] = {}
+        self.closed_spans: dict[SpanKey, int] = {}
+        self.store = ""  # the store path that the last reference gave
+        self.store_id = ""
+        self.cited: dict[str, int] = {}
+        self.quotas: set[float | None] = set()
+        self.marks: list[Mark] | None = [] if draws else None
+        self.undrawn = 0
+        self._batch = Batch(1, [], b"", True)
+        self._items: Sequence[Item] = ()
+        self._carried: tuple[Item, bytes] | None = None
+
+    def enter(self, batch: Batch, items: Sequence[Item]) -> None:
+        self._carried = self.record_before(batch.first_line)
+        self._batch, self._items = batch, items
+        for memory in (self.ended, self.closed_spans, self.cited, self.visitors):
+            forget_oldest(memory)
+
+    def raw(self, line: int) -> bytes:
+        return self._batch.lines[line - self._batch.first_line]
+
+    def record_before(self, line: int) -> tuple[Item, bytes] | None:
+        for index in reversed(range(line - self._batch.first_line)):
+            if type(self._items[index]) is not Malformed:
+                return self._items[index], self._batch.lines[index]
+        return self._carried
+
+    def fail(self, rule: str, line: int, message: str, **details: Any) -> None:
+        self.judgement.fail(rule, message, path=self.path, line=line, **details)
+
+    def missing(self, rule: str, line: int, message: str, *, kind: str, after: int) -> None:
+        """A record that must have stood between two lines is not there. Fail a rule unless a hole excuses it."""
+        if self.holes.excuse(after, kind):
+            return
+        holes = self.holes.since(after, kind)
+        if gaps := [hole for hole in holes if hole.cause == "counted"]:
+            reason = f"the gap on line {gaps[-1].line} counts too few records to explain it"
+            self.fail("gap.covers-missing", line, f"{message}, and {reason}")
+        elif fragments := [hole for hole in holes if hole.cause == "retried"]:
+            self.fail("gap.after-torn-line", line, f"{message}, and no gap follows torn line {fragments[-1].line}")
+        else:
+            self.fail(rule, line, message)
+
+    def repeats(self, line: int) -> bool:
+        """Whether this record is the one before it, written again after a write that lacked only its LF."""
+        before = self.record_before(line)
+        if self.faulted is False or before is None or not rewrites(before[1], self.raw(line)):
+            return False
+        self.fail("record.repeated", line, "this record repeats the one before it")
+        self.holes.add(Hole(line, "retried", 0, "repeat"))
+        return True
+
+    def link(self, line: int, target: records.TurnRef, derived: Tokens | None = None, **claims: str) -> None:
+        """Leave a reference for the merge, unless it plainly resolves here."""
+        stream_id = base_name(target.stream)
+        is_here = stream_id == self.totals.stream_id and (target.turn_id in self.ended or target.turn_id in self.turns)
+        if derived or claims or not is_here:
+            row = LinkRow(target.turn_id, self.source, line, stream_id, derived=derived, **claims)
+            self.turn_rows.append(row)
+
+    def draw(self, mark: Mark) -> None:
+        """Damage gets room of its own on the timeline, so that turns cannot crowd it out."""
+        if self.marks is not None and len(self.marks) < MAX_MARKS * (1 if mark.end else 2):
+            self.marks.append(mark)
+        else:
+            self.undrawn += 1
+
+
+def forget_oldest(memory: dict[Any, Any]) -> None:
+    if len(memory) > MAX_REMEMBERED:
+        for key in list(islice(memory, len(memory) // 2)):
+            del memory[key]

@@ -1,0 +1,227 @@
+"""What `turn_end` says of a turn's requests and usage, held against the records of the turn and against itself."""
+
+from __future__ import annotations
+
+import math
+from itertools import combinations
+from typing import Any
+
+import msgspec
+
+from ...evidence import records
+from . import arithmetic
+from .arithmetic import Attempt
+from .rows import Tokens
+from .state import Stream, Turn
+
+MAX_DOUBTS = 6
+
+Usage = dict[str, Any] | None
+_RETURNED = ("done", "incomplete", "cancelled")
+
+
+def as_dict(usage: object) -> Usage:
+    """Turn a typed usage into the dict that the arithmetic takes. R's `[]` is no usage."""
+    if not isinstance(usage, records.Usage | records.CacheCreation):
+        return None
+    fields: dict[str, Any] = msgspec.to_builtins(usage)
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def tokens(usage: object) -> Tokens:
+    if type(usage) is not records.Usage:
+        return None, None
+    return (
+        usage.prompt_tokens if usage.input_tokens is None else usage.input_tokens,
+        usage.completion_tokens if usage.output_tokens is None else usage.output_tokens,
+    )
+
+
+def judge_ending(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) -> None:
+    if _is_plainly_complete(turn, end):
+        return
+    _judge_basis(stream, turn, end, line)
+    holes = stream.holes.since(turn.start, "request_")
+    causes = {hole.cause for hole in holes}
+    if "opaque" in causes:
+        return
+    if "counted" in causes:
+        stream.judgement.exercise("usage.written-only")
+    names = (*turn.starts, *turn.endings, *(end.attempt_ids if holes else ()))
+    attempts = {name: _as_written(turn, name) for name in names}
+    for attempt_id, (start, _, _) in turn.starts.items():
+        if attempt_id not in turn.endings:
+            stream.fail("effect.unresolved", start, f"attempt {attempt_id} has no ending")
+    # A claim on a lost record can be excused, but never along with a claim that coverage is complete.
+    excusable = causes & {"counted", "damage"} if end.request_coverage != "complete" else set()
+    _judge_coverage(stream, attempts, end, line, interrupted=stream.holes.last_line > turn.start)
+    _judge_lists(stream, turn, end, line, causes & {"counted", "damage"})
+    _judge_sum(stream, turn, attempts, end, line, excusable)
+
+
+def _as_written(turn: Turn, attempt_id: str) -> Attempt:
+    started, ending = attempt_id in turn.starts, turn.endings.get(attempt_id)
+    return Attempt(started, ending.status, as_dict(ending.usage)) if ending else Attempt(started, None, None)
+
+
+def _is_plainly_complete(turn: Turn, end: records.TurnEnd) -> bool:
+    """Accept the common case quickly. The functions below decide all the others."""
+    usage, starts = end.usage, turn.starts
+    if not (
+        end.request_coverage == "complete"
+        and end.usage_basis == "requests"
+        and end.usage_coverage == "requests_complete"
+        and type(usage) is records.Usage
+        and usage == end.request_usage
+        and starts
+        and end.attempt_ids == list(starts) == list(turn.endings)
+        and end.request_ids == [start[1] for start in starts.values()]
+        and len(set(end.request_ids)) == len(starts)
+    ):
+        return False
+    tokens_in = tokens_out = total = 0
+    cost: float | None = 0.0
+    read = written = None
+    splits = []
+    for ending in turn.endings.values():
+        part = ending.usage
+        if not part or ending.status != "complete" or part.input_tokens is None or part.output_tokens is None:
+            return False
+        tokens_in += part.input_tokens
+        tokens_out += part.output_tokens
+        total += part.total_tokens or 0
+        cost = None if cost is None or part.cost is None else cost + part.cost
+        if part.cache_read_input_tokens is not None:
+            read = (read or 0) + part.cache_read_input_tokens
+        if part.cache_creation_input_tokens is not None:
+            written = (written or 0) + part.cache_creation_input_tokens
+        if type(part.cache_creation) is records.CacheCreation:
+            splits.append(part.cache_creation)
+    return (
+        (tokens_in, tokens_out, total) == (usage.input_tokens, usage.output_tokens, usage.total_tokens)
+        and (read, written) == (usage.cache_read_input_tokens, usage.cache_creation_input_tokens)
+        and (not splits or _is_sum_of_splits(usage.cache_creation, splits))
+        and _same_cost(cost, usage.cost)
+    )
+
+
+def _is_sum_of_splits(total: object, splits: list[records.CacheCreation]) -> bool:
+    short = long = 0
+    for split in splits:
+        if split.ephemeral_5m_input_tokens is None or split.ephemeral_1h_input_tokens is None:
+            return False
+        short += split.ephemeral_5m_input_tokens
+        long += split.ephemeral_1h_input_tokens
+    return total == records.CacheCreation(ephemeral_5m_input_tokens=short, ephemeral_1h_input_tokens=long)
+
+
+def _same_cost(expected: float | None, found: float | None) -> bool:
+    if expected is None or found is None:
+        return expected is found
+    return math.isclose(expected, found, rel_tol=1e-6, abs_tol=1e-9)
+
+
+def _judge_basis(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) -> None:
+    usage, reported, requests = as_dict(end.usage), as_dict(end.reported_usage), as_dict(end.request_usage)
+    basis, known = end.usage_basis, arithmetic.is_known(usage)
+    named = {"requests": requests, "reported": reported, "checkpoints": usage}[basis]
+    if differing := [key for key in arithmetic.differences(named, usage) if not _drops_zero(basis, named, usage, key)]:
+        field = "request_usage" if basis == "requests" else "reported_usage"
+        message = f"usage_basis is {basis}, but usage differs from {field} in {', '.join(differing)}"
+        stream.fail("usage.canonical", line, message, expected=named, found=usage)
+        return
+    if basis == "requests" and usage and requests and "cost" in usage and "cost" not in requests:
+        message = "usage has a cost, although the request sum that it stands for has none"
+        stream.fail("usage.unknown-cost", line, message, expected=None, found=usage["cost"])
+    allowed = arithmetic.allowed_bases(
+        end.request_coverage,
+        requests=arithmetic.is_known(requests),
+        reported=arithmetic.is_known(reported),
+        checkpoint=basis == "checkpoints" and known,
+        returned=end.termination.status in _RETURNED and not end.condition_classes,
+    )
+    # Totals that hold no count leave it open whether the writer took them for known.
+    if basis not in allowed and not (not known and getattr(end, f"{basis.removesuffix('s')}_usage", None)):
+        message = f"usage_basis is {basis}, which does not follow from {end.request_coverage} coverage and these totals"
+        stream.fail("usage.basis", line, message, expected=" or ".join(sorted(allowed)), found=basis)
+    labels = {arithmetic.coverage_label(basis, end.request_coverage, known=said) for said in (known, bool(end.usage))}
+    if end.usage_coverage in arithmetic.COVERAGE_LABELS and end.usage_coverage not in labels:
+        message = f"usage_coverage does not describe {'known' if known else 'unknown'} usage with basis {basis}"
+        stream.fail("usage.coverage-label", line, message, expected=min(labels), found=end.usage_coverage)
+    if basis == "reported" and tokens(end.usage) == (0, 0) and not any(item.usage for item in turn.endings.values()):
+        stream.fail("usage.zero-total", line, f"turn {turn.id} reports zero tokens, and no request recorded any usage")
+
+
+def _drops_zero(basis: str, named: Usage, usage: Usage, key: str) -> bool:
+    """A client's total starts from zeros, so a zero cache count in it may be kept, added or left out."""
+    if basis != "reported" or not key.startswith("cache_") or key not in arithmetic.SOURCES:
+        return False
+    return not arithmetic.count(named, key) and not arithmetic.count(usage, key)
+
+
+def _judge_coverage(
+    stream: Stream, attempts: dict[str, Attempt], end: records.TurnEnd, line: int, *, interrupted: bool
+) -> None:
+    claimed = end.request_coverage
+    expected = arithmetic.request_coverage(list(attempts.values()), observed=bool(attempts) or claimed != "unavailable")
+    if claimed == expected or (claimed == "partial" and interrupted):
+        return
+    shortfalls = (f"attempt {name} {lack}" for name, item in attempts.items() if (lack := arithmetic.shortfall(item)))
+    reason = next(shortfalls, "every attempt is complete" if attempts else "the turn has no request record")
+    stream.fail(
+        "usage.coverage", line, f"request_coverage is {claimed}, but {reason}", expected=expected, found=claimed
+    )
+
+
+def _judge_lists(stream: Stream, turn: Turn, end: records.TurnEnd, line: int, causes: set[Any]) -> None:
+    starts = {(name, "start"): start[1] for name, start in turn.starts.items()}
+    written = starts | {(name, "ending"): ending.request_id for name, ending in turn.endings.items()}
+    sure = {key: request_id for key, request_id in written.items() if key not in turn.doubtful}
+    for field, listed, possible, certain in (
+        ("attempt_ids", end.attempt_ids, set(turn.starts), {name for name, part in sure if part == "start"}),
+        ("request_ids", end.request_ids, set(written.values()), set(sure.values())),
+    ):
+        details = {"expected": sorted(possible), "found": listed}
+        if certain - set(listed) or len(set(listed)) < len(listed):
+            stream.fail("request.listed", line, f"{field} does not list each written one once", **details)
+        elif unwritten := set(listed) - possible:
+            message = f"{field} lists {min(unwritten)}, which was not written"
+            _fail_or_excuse(stream, "request.listed", line, message, causes, details)
+
+
+def _judge_sum(
+    stream: Stream, turn: Turn, attempts: dict[str, Attempt], end: records.TurnEnd, line: int, causes: set[Any]
+) -> None:
+    claimed = as_dict(end.request_usage) or {}
+    doubts = [name for name, part in turn.doubtful if part == "ending"]
+    if len(doubts) > MAX_DOUBTS:
+        return
+    sums = [
+        arithmetic.add_up(attempt.usage for name, attempt in attempts.items() if name not in left_out) or {}
+        for size in range(len(doubts) + 1)
+        for left_out in combinations(doubts, size)
+    ]
+    matches = [total for total in sums if not arithmetic.differences(total, claimed)]
+    if not matches:
+        differing = ", ".join(arithmetic.differences(sums[0], claimed))
+        message = f"request_usage is not the sum of the turn's request records in {differing}"
+        exceeds = all((claimed.get(key) or 0) >= (sums[-1].get(key) or 0) for key in arithmetic.SOURCES)
+        details = {"expected": sums[0] or None, "found": claimed or None}
+        _fail_or_excuse(stream, "usage.request-sum", line, message, causes if exceeds else set(), details)
+        return
+    costs = [total.get("cost") for total in matches]
+    if not any(_same_cost(cost, claimed.get("cost")) for cost in costs):
+        rule = "usage.unknown-cost" if costs[0] is None else "usage.cost-sum"
+        message = "the cost in request_usage does not follow from the costs of the turn's request records"
+        stream.fail(rule, line, message, expected=costs[0], found=claimed.get("cost"))
+
+
+def _fail_or_excuse(
+    stream: Stream, rule: str, line: int, message: str, causes: set[Any], details: dict[str, Any]
+) -> None:
+    """Judge a claim that rests on a record that is not there. The writer knew of a gap, but not of later damage."""
+    if not causes:
+        stream.fail(rule, line, message, **details)
+    elif "damage" not in causes:
+        stream.fail("usage.written-only", line, message, **details)
+        stream.fail("usage.counts-lost-record", line, message, **details)
