@@ -11,7 +11,8 @@ from ..escaping import as_json
 from ..model import GradedFinding, Report
 
 EXCERPTS_PER_RULE = 200
-_FIELDS = ("message", "case", "evidence", "at", "expected", "found", "scenario", "fault", "excused", "hint", "replay")
+_PARTICULARS = ("at", "expected", "found", "scenario", "fault", "excused", "hint", "replay")
+_FIELDS = ("message", "case", "also in", "evidence", *_PARTICULARS)
 
 
 def pack_findings(report: Report) -> str:
@@ -24,7 +25,7 @@ def pack_findings(report: Report) -> str:
 
     def row(finding: GradedFinding, position: int) -> list[Any]:
         details = {"message": finding.message, "case": finding.case, "evidence": evidence.get(finding.case)}
-        details |= overview.particulars(finding)
+        details |= overview.particulars(finding) | {"also in": ", ".join(finding.also_in) or None}
         packed: list[Any] = [*(index(details.get(field)) for field in _FIELDS), finding.occurrences]
         if (excerpt := finding.excerpt) and position < EXCERPTS_PER_RULE:
             packed.append([excerpt.first_line, [index(line) for line in excerpt.lines], excerpt.damaged])

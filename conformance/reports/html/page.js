@@ -3,7 +3,7 @@
 
 const FIRST_PAGE = 3;
 const LATER_PAGES = 25;
-const LABELS = ["at", "scenario", "fault", "expected", "found", "excused"];
+const LABELS = ["at", "scenario", "fault", "also in", "expected", "found", "excused"];
 
 const { fields, texts, rows } = JSON.parse(document.getElementById("data").textContent);
 const filter = document.getElementById("filter");
@@ -100,6 +100,8 @@ function narrow(query, keep) {
   const status = `${number(total)} ${total === 1 ? "finding matches" : "findings match"} “${query}”.`;
   document.getElementById("matches").textContent = query ? status : "";
   filter.value = query;
+  const first = panels.find((panel) => panel.matching.length);
+  if (query && first) first.details.open = true;
 }
 
 function search(query) {
@@ -109,16 +111,15 @@ function search(query) {
 }
 
 function narrowToCase(name) {
-  const field = fields.indexOf("case");
-  narrow(name, (row) => texts[row[field]] === name);
+  const [own, others] = ["case", "also in"].map((field) => fields.indexOf(field));
+  narrow(name, (row) => texts[row[own]] === name || texts[row[others]]?.split(", ").includes(name));
   if (!panels.some((panel) => panel.matching.length)) search("");
 }
 
 function reveal(target) {
   if (!target) return;
   if (target.hidden) search("");
-  const fold = target.id === "findings" ? target.querySelector("details:not([hidden])") : target.closest("details");
-  if (fold && (filter?.value || target.id !== "findings")) fold.open = true;
+  target.closest("details")?.setAttribute("open", "");
   target.scrollIntoView();
 }
 

@@ -26,8 +26,8 @@ def lay_out_map(report: Report) -> Grid:
     sweep = report.sweep
     assert sweep
     broken = {finding.rule for finding in report.findings}
-    blocking = {(finding.rule, finding.case) for finding in report.findings if finding.blocking}
-    waived = {(finding.rule, finding.case) for finding in report.findings} - blocking
+    seen = {(each.rule, case, each.blocking) for each in report.findings for case in (each.case, *each.also_in)}
+    waived = {(rule, case) for rule, case, _ in seen if (rule, case, True) not in seen}
 
     squares = {}
     for cell in sweep.cells:
