@@ -16,9 +16,13 @@ class ReplyParser:
         self._saw_json = False
 
     @property
+    def is_event_stream(self) -> bool:
+        return self._framer.framing == "sse"
+
+    @property
     def whole(self) -> bool:
         """Whether a reply was read to its end, as opposed to cut short or unreadable."""
-        if self._framer.framing == "sse":
+        if self.is_event_stream:
             return self.reply.saw_end_marker or self.reply.finish_reason is not None
         return self._saw_json
 

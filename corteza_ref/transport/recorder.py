@@ -1,0 +1,88 @@
+"""Decides which turn and which logical request each HTTP request belongs to."""
+
+import logging
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+from urllib.parse import unquote_plus
+from weakref import WeakSet
+
+import httpx2
+
+from ..audit.turn import current_turn
+from ..audit.writer import Writer
+from ..providers.endpoints import Endpoint, model_endpoint
+from ..providers.reply import Reply
+from .call import Call
+from .exchange import Exchange
+
+if TYPE_CHECKING:
+    from ..telemetry import TelemetryStore
+
+_log = logging.getLogger("corteza_ref.telemetry")
+# The SDKs retry in the thread or task that made the call, so a retry continues the latest call of its context.
+_latest: ContextVar[Call | None] = ContextVar("corteza_call", default=None)
+
+
+class Recorder:
+    """A call made inside `with writer.turn()` joins that turn. Any other gets a turn of its own on `writer`.
+
+    `provider` replaces the one guessed from the URL. With `telemetry`, each attempt is also counted there on `route`.
+    """
+
+    def __init__(
+        self,
+        writer: Writer | None = None,
+        *,
+        provider: str | None = None,
+        telemetry: "TelemetryStore | None" = None,
+        route: str | None = None,
+    ) -> None:
+        self._writer = writer or Writer()
+        self._provider = provider
+        self._telemetry = telemetry
+        self._route = route
+        self._telemetry_has_failed = False
+        self._calls: WeakSet[Call] = WeakSet()
+
+    def endpoint_of(self, request: httpx2.Request) -> Endpoint | None:
+        endpoint = model_endpoint(request.url.host, request.url.path) if request.method == "POST" else None
+        return endpoint._replace(provider=self._provider) if endpoint and self._provider else endpoint
+
+    def begin(self, request: httpx2.Request, endpoint: Endpoint) -> Exchange:
+        """Write the start of an attempt."""
+        call = _latest.get()
+        is_retry = request.headers.get("x-stainless-retry-count", "0") != "0"
+        if call is None or not call.continues(endpoint, is_retry=is_retry):
+            if call is not None:
+                call.settle()
+            call = Call(endpoint, current_turn(), self._writer)
+            self._calls.add(call)
+            _latest.set(call)
+        attempt = call.request.attempt(request.content, headers=_with_url_secrets(request))
+        return Exchange(call, attempt, self._count)
+
+    def settle(self) -> None:
+        """The client is closing, so no retry will come."""
+        for call in list(self._calls):
+            call.settle()
+
+    def _count(self, endpoint: Endpoint, reply: Reply) -> None:
+        if self._telemetry is None:
+            return
+        from ..telemetry import DEFAULT_ROUTE, Generation
+
+        try:
+            generation = Generation.from_reply(reply, endpoint.provider, requested_model=endpoint.model)
+            self._telemetry.record(generation, self._route or DEFAULT_ROUTE)
+        except Exception as error:
+            if not self._telemetry_has_failed:
+                _log.warning("Model calls are going uncounted: %s", error)
+            self._telemetry_has_failed = True
+
+
+def _with_url_secrets(request: httpx2.Request) -> dict[str, str]:
+    """What the writer must scrub from error messages. Any query value may be a key, whatever it is called."""
+    url = request.url
+    values = [pair.partition("=")[2] for pair in url.query.decode().split("&")]
+    values += url.userinfo.decode().split(":")
+    return {**request.headers, "url-secrets": " ".join([*values, *map(unquote_plus, values)])}

@@ -1,0 +1,11 @@
+from corteza_conformance.check import check_paths
+
+
+def checked_totals(directory):
+    """Turns, input tokens and output tokens, from a `check` that found nothing to report."""
+    examination = check_paths([directory], jobs=1)
+    assert not examination.problems
+    assert [finding for case in examination.cases for finding in case.findings] == []
+    summary = examination.summary
+    assert summary.unresolved_turns == 0
+    return summary.turns, summary.input_tokens, summary.output_tokens
