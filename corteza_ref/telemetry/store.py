@@ -40,7 +40,7 @@ class MinuteOfSpend(NamedTuple):
 def default_path() -> Path:
     from platformdirs import user_data_path
 
-    return user_data_path("corteza") / "telemetry.sqlite3"
+    return user_data_path("corteza", appauthor=False) / "telemetry.sqlite3"
 
 
 class TelemetryStore:
