@@ -50,12 +50,16 @@ class Portable:
 
 @dataclass(frozen=True)
 class TurnResult(Portable):
-    """What a turn gives its caller. `audit` is None when recording is disabled."""
+    """What a turn gives its caller. `audit` is None when recording is disabled.
+
+    `usage` is the reported total unless coverage is complete. `canonical_usage` is the total in `turn_end`.
+    """
 
     audit: TurnRef | None
     status: str
     usage: JsonObject | None
     usage_coverage: RequestCoverage | None
+    canonical_usage: JsonObject | None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from .lineage import Context, TurnRef, TurnResult
 from .requests import Request
 from .span import Span
 from .tools import ToolCall
-from .usage import Ledger, clean_usage
+from .usage import Canonical, Ledger, clean_usage
 
 if TYPE_CHECKING:
     from .writer import Writer
@@ -176,10 +176,14 @@ class Turn(Span):
 
     def _make_result(self, status: str) -> TurnResult:
         coverage = self.ledger.request_coverage() if self.ledger.saw_request else None
-        return TurnResult(self.ref, status, self.ledger.usage_for_caller(self._reported), coverage)
+        usage = self.ledger.usage_for_caller(self._reported)
+        return TurnResult(self.ref, status, usage, coverage, self._canonical(status).usage)
+
+    def _canonical(self, status: str) -> Canonical:
+        return self.ledger.canonical(self._reported, returned=status in _RETURNED)
 
     def _ending_fields(self, status: str, reason: str | None, condition: Condition | None, route: object) -> JsonObject:
-        canonical = self.ledger.canonical(self._reported, returned=status in _RETURNED)
+        canonical = self._canonical(status)
         return {
             "turn_id": self.id,
             "job_id": self.job_id,

@@ -121,6 +121,14 @@ def test_derived_usage_of_a_turn_with_unknown_usage_has_no_cost(bench):
     assert bench.only("monitor_verdict")["usage"] == {**USAGE, "cost": None}
 
 
+def test_derived_usage_repeats_the_canonical_totals_under_the_standard_names(bench):
+    failed = bench.writer.turn()
+    failed.checkpoint(USAGE)
+    turns = [failed.fail(TimeoutError()), bench.writer.turn().end(usage={"prompt_tokens": 5, "completion_tokens": 1})]
+    bench.writer.monitor_verdict("r1", "escalate", turns=turns)
+    assert bench.only("monitor_verdict")["usage"] == {"input_tokens": 15, "output_tokens": 3}
+
+
 def test_a_transcript_is_continued_after_a_restart_and_a_tear(bench, tmp_path):
     path = tmp_path / "s.jsonl"
     Transcript(path, "s").user("hello")
