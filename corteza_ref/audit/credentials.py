@@ -78,8 +78,8 @@ _RAW_SIGNS = (
 )
 
 _CURSOR_LABEL = re.compile(rb"(?i)(?:sync|pagination)_?token")
-_HARMLESS = re.compile(rb"(?i)(?:true|false|null|none|chr|tokens?|auth|authentication|\\+)[\]}).]*")
-_TOKEN_COUNT = re.compile(rb"""(?i).*token\\*["']?\s*[:=]\s*[0-9]{1,9}(?![^\s,\]})]).*""", re.DOTALL)
+_HARMLESS = re.compile(rb"(?i)(?:true|false|null|none|chr|tokens?|auth|authentication|>|\\+)[\]}).]*")
+_TOKEN_COUNT = re.compile(rb"""(?i)token\\*["']?\s*[:=]\s*[0-9]{1,9}[\]}).]*""")
 _BRACKET = re.compile(rb'\\.|"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 
 
@@ -122,7 +122,7 @@ def _is_harmless(text: bytes, label: int, start: int, end: int) -> bool:
     return bool(
         _CURSOR_LABEL.match(text, label)
         or _HARMLESS.fullmatch(text, start, end)
-        or (text[start : start + 1].isdigit() and _TOKEN_COUNT.match(text, label, end))
+        or _TOKEN_COUNT.fullmatch(text, label, end)
     )
 
 

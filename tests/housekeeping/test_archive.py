@@ -1,0 +1,124 @@
+import stat
+import sys
+
+import pytest
+
+from corteza_ref import Writer, audit_payload_pin
+from corteza_ref.housekeeping import archive as archive_module
+from corteza_ref.housekeeping.archive import archive
+from corteza_ref.housekeeping.writers import exclusively
+from tests.reading.support import RUNTIME, age, cli, path_of, record_turn, snapshot
+
+
+def outcomes(root):
+    return [action.outcome for action in archive(root, dry_run=False)]
+
+
+def test_an_idle_writer_is_previewed_packed_and_restored(root, stream):
+    record_turn(root / "tool-workers")
+    age(root)
+    recent, _ = record_turn(root)
+    before = snapshot(root)
+    assert cli("archive", root).stdout.count("would archive") == 2
+    assert snapshot(root) == before
+
+    assert cli("archive", root, "--apply").exit_code == 0
+    assert list(root.rglob("*.jsonl")) == [recent.stream.path]
+    assert "an archived writer" in cli("usage", root).stderr
+    for pack in (root / "archive").iterdir():
+        assert stat.S_IMODE(pack.stat().st_mode) == 0o600
+        assert cli("restore", pack, root).exit_code == 0
+    assert {path: file for path, file in snapshot(root).items() if not path.startswith("archive")} == before
+
+
+@pytest.mark.parametrize("reason", ["pinned", "payload used", "renamed", "linked store", "expiry log"])
+def test_a_writer_in_doubt_is_kept(root, stream, ref, reason, tmp_path):
+    if reason == "pinned":
+        audit_payload_pin(ref)
+    elif reason == "renamed":
+        stream.rename(root / "other.jsonl")
+    elif reason == "linked store":
+        (root / "payloads").symlink_to((root / "payloads").rename(tmp_path / "outside"))
+    elif reason == "expiry log":
+        (root / "maintenance").mkdir()
+        stream.rename(root / "maintenance" / stream.name)
+    age(tmp_path)
+    if reason == "payload used":
+        path_of(ref).touch()
+    before = snapshot(tmp_path)
+    assert (outcomes(root), snapshot(tmp_path)) == (["kept"], before)
+
+
+def test_a_running_writer_is_kept_however_idle(root):
+    writer = Writer(root, runtime=RUNTIME)
+    writer.turn().end()
+    age(root)
+    assert outcomes(root) == ["kept"]
+    writer.close()
+    assert outcomes(root) == ["archived"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs leases")
+def test_a_writer_that_takes_no_lock_is_seen_too(root, stream):
+    age(root)
+    with stream.open("ab"):
+        assert outcomes(root) == ["kept"]
+
+
+def test_unknown_files_in_a_store_stay(root, ref):
+    path_of(ref, ".note").write_text("mine")
+    age(root)
+    assert outcomes(root) == ["archived"]
+    assert list(path_of(ref).parent.iterdir()) == [path_of(ref, ".note")]
+
+
+def test_nothing_is_removed_if_the_pack_is_wrong(root, ref, monkeypatch):
+    age(root)
+    before, pour = snapshot(root), archive_module.pour
+    monkeypatch.setattr(archive_module, "pour", lambda source, write: pour(source, lambda data: write(data.upper())))
+    assert (outcomes(root), snapshot(root)) == (["failed"], before | {"archive": None})
+
+
+def test_a_writer_that_wakes_meanwhile_loses_nothing(root, stream, ref, monkeypatch):
+    age(root)
+    pack = archive_module._pack
+
+    def pack_then_wake(*arguments):
+        made = pack(*arguments)
+        stream.write_bytes(stream.read_bytes() + b'{"type":"late"}\n')
+        return made
+
+    monkeypatch.setattr(archive_module, "_pack", pack_then_wake)
+    assert outcomes(root) == ["failed"]
+    assert path_of(ref).exists()
+    assert b"late" in stream.read_bytes()
+
+
+def test_an_earlier_pack_is_never_replaced(root, stream):
+    first_line = stream.read_bytes().splitlines(keepends=True)[0]
+    age(root)
+    outcomes(root)
+    first = snapshot(root / "archive")
+    stream.write_bytes(first_line)
+    age(stream)
+    assert outcomes(root) == ["archived"]
+    assert first.items() < snapshot(root / "archive").items()
+
+
+def test_a_damaged_pack_gives_no_wrong_file(root, stream, tmp_path):
+    age(root)
+    before = snapshot(root)
+    outcomes(root)
+    (pack,) = (root / "archive").iterdir()
+    whole = pack.read_bytes()
+    for at in range(0, len(whole), 41):
+        pack.write_bytes(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        result = cli("restore", pack, tmp_path / str(at))
+        restored = snapshot(tmp_path / str(at))
+        assert restored.items() <= before.items()
+        assert (result.exit_code == 0) == (restored == before)
+
+
+def test_jobs_take_turns(root, stream):
+    with exclusively(root):
+        assert "another housekeeping job" in cli("archive", root, "--apply").stderr

@@ -1,0 +1,105 @@
+import json
+import os
+import stat
+
+import pytest
+
+from corteza_ref import (
+    PayloadMissingError,
+    Writer,
+    audit_payload_expire,
+    audit_payload_pin,
+    audit_payload_read,
+    audit_payload_unpin,
+    audit_read,
+)
+from corteza_ref.audit.lock import PayloadLock
+from corteza_ref.housekeeping.writers import HousekeepingError
+from tests.reading.support import RUNTIME, age, ask, cli, manifest_of, path_of, snapshot
+
+
+def test_expiry_previews_by_default_and_goes_by_last_capture(root, ref):
+    age(root, days=29)
+    age(path_of(ref), days=31)
+    before = snapshot(root)
+    assert [(found.hash, found.status) for found in audit_payload_expire(ref["store"])] == [(ref["hash"], "eligible")]
+    assert "would remove" in cli("expire", root).stdout
+    assert snapshot(root) == before
+
+
+def test_expiry_logs_intent_then_result_and_leaves_the_stream(root, stream, ref):
+    age(path_of(ref), stream)
+    written = stream.read_bytes()
+    actions = json.loads(cli("expire", root, "--apply", "--format", "json").stdout)["actions"]
+    assert [(action["outcome"], action["bytes"]) for action in actions] == [("removed", ref["bytes"])]
+    (log,) = (root / "maintenance").iterdir()
+    logged = [(record["store"], record["hash"], record["status"]) for record in audit_read(log).records]
+    assert logged == [(ref["store"], ref["hash"], status) for status in ("intent", "removed")]
+    assert (path_of(ref).exists(), stream.read_bytes()) == (False, written)
+
+
+def test_nothing_is_removed_without_a_log(root, ref):
+    age(root)
+    (root / "maintenance").touch()
+    before = snapshot(root)
+    with pytest.raises(HousekeepingError, match="still there"):
+        audit_payload_expire(ref["store"], dry_run=False)
+    assert cli("expire", root, "--apply").exit_code == 1
+    assert snapshot(root) == before
+
+
+def test_a_pin_holds_until_it_is_removed(ref):
+    age(path_of(ref))
+    audit_payload_pin(ref)
+    audit_payload_pin(ref)
+    assert stat.S_IMODE(path_of(ref, ".pin").stat().st_mode) == 0o600
+    assert audit_payload_expire(ref["store"], dry_run=False) == []
+    assert [audit_payload_unpin(ref), audit_payload_unpin(ref)] == [True, False]
+    assert len(audit_payload_expire(ref["store"], dry_run=False)) == 1
+    with pytest.raises(PayloadMissingError):
+        audit_payload_pin(ref)
+
+
+def test_locked_linked_and_unknown_files_stay(root, recorded, ref, tmp_path):
+    path_of(ref, ".lock").mkdir()
+    path_of(ref, ".tmp").touch()
+    link = path_of(recorded[1]["settings"])
+    link.symlink_to(link.rename(tmp_path / "outside"))
+    age(tmp_path)
+    audit_payload_expire(ref["store"], dry_run=False)
+    assert set(os.listdir(ref["store"])) == {link.name, *(ref["hash"] + suffix for suffix in ("", ".lock", ".tmp"))}
+
+
+@pytest.mark.parametrize("use", [lambda ref: path_of(ref).touch(), lambda ref: path_of(ref, ".pin").touch()])
+def test_a_payload_used_after_it_was_listed_stays(ref, use, monkeypatch):
+    age(path_of(ref))
+    acquire = PayloadLock.try_acquire
+    monkeypatch.setattr(PayloadLock, "try_acquire", lambda lock: (use(ref), acquire(lock))[1])
+    assert audit_payload_expire(ref["store"], dry_run=False) == []
+    assert path_of(ref).exists()
+
+
+def test_a_running_turn_keeps_its_payloads_and_a_later_one_restores_them(root):
+    writer = Writer(root, runtime=RUNTIME)
+    with writer.turn() as turn:
+        ask(turn, "hello")
+        assert audit_payload_expire(writer.store.directory, days=0, dry_run=False) == []
+    assert audit_payload_expire(writer.store.directory, days=0, dry_run=False)
+    with writer.turn() as turn:
+        ask(turn, "hello")
+    writer.close()
+    assert "hello" in audit_payload_read(manifest_of(writer)["request"])
+
+
+def test_only_a_store_is_expired(root, ref, tmp_path):
+    (root / "payloads" / "link").symlink_to(ref["store"])
+    for other in (tmp_path, root / "payloads" / "link"):
+        with pytest.raises(HousekeepingError):
+            audit_payload_expire(other, days=0, dry_run=False)
+
+
+@pytest.mark.parametrize("days", [-1, float("nan")])
+def test_a_senseless_age_is_refused(root, ref, days):
+    with pytest.raises(ValueError, match="zero or more"):
+        audit_payload_expire(ref["store"], days, dry_run=False)
+    assert cli("expire", root, f"--days={days}").exit_code == 2
