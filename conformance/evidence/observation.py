@@ -21,8 +21,11 @@ class Observation(Struct, kw_only=True):
     states: list[Snapshot] = field(default_factory=list)  # the directory at instants in between, in order
     trace: list[Mutation] | None = None  # None where the tier cannot trace
     faulted: set[Place] = field(default_factory=set)  # where a fault really fired
-    killed: bool = False
-    recovered: bool = False  # every fault had lifted before the writer's last record fell due
+    planted: set[str] = field(default_factory=set)  # paths that the runner made or changed during the life
+    unbuildable: int = 0  # records that the host handed over and that a writer may fail to build
+    killed: bool = False  # the life was cut short, whoever cut it
+    lifted: bool = False  # every fault was spent before the end; a trace tells what fell due afterwards
+    recovered: bool = False  # every fault had lifted before the last record of each stream fell due
     processes: int = 1  # how many wrote to `stderr`, where there is no trace to tell
     stderr: str = ""
     notices: Notices = Notices()
