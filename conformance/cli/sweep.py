@@ -1,0 +1,106 @@
+"""`corteza-conformance sweep`."""
+
+from __future__ import annotations
+
+import re
+
+import click
+
+from ..evidence.observation import Notices
+from ..gate.settings import Settings
+from ..sweep.examine import sweep
+from ..sweep.kinds import ABOUT
+from ..sweep.options import DEFAULT_MAX_RUNS, Options
+from ..sweep.program import Program
+from .options import conclude, gate_options
+from .progress import progress
+
+_LONGEST_TIMEOUT = 86_400
+
+
+def _pattern(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    try:
+        if re.compile(value).search(""):
+            raise click.BadParameter("it matches every line")
+    except re.error as error:
+        raise click.BadParameter(f"not a regular expression: {error}") from None
+    return value
+
+
+def _seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 < value <= _LONGEST_TIMEOUT:
+        raise click.BadParameter(f"it must be above 0 and at most {_LONGEST_TIMEOUT}")
+    return value
+
+
+@click.command("sweep", context_settings={"allow_interspersed_args": False})
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.option("--ignore-stdout", is_flag=True, help="Do not compare stdout, as for a program that prints its usage.")
+@click.option(
+    "--write-notice",
+    metavar="REGEX",
+    default=Notices().write_failure,
+    callback=_pattern,
+    help="Matches the line of the write-failure notice. The default is Corteza's text.",
+)
+@click.option(
+    "--quota-notice",
+    metavar="REGEX",
+    default=Notices().quota,
+    callback=_pattern,
+    help="Matches the line of the quota notice. The default is Corteza's text.",
+)
+@click.option("--notice-file", metavar="FILE", help="Look for notices here, not on stderr. It may contain {dir}.")
+@click.option(
+    "--max-runs",
+    type=click.IntRange(1),
+    metavar="N",
+    default=DEFAULT_MAX_RUNS,
+    show_default=True,
+    help="Past this many faults, try a sample of them.",
+)
+@click.option("--seed", type=int, metavar="N", default=0, show_default=True, help="Chooses the sample.")
+@click.option("--point", metavar="CALL", help="Fault only this call, such as stream:write:3.")
+@click.option(
+    "--timeout",
+    type=float,
+    callback=_seconds,
+    metavar="SECONDS",
+    help="How long one run may take. The default follows from the clean run.",
+)
+@gate_options
+def command(
+    words: tuple[str, ...],
+    settings: Settings,
+    ignore_stdout: bool,
+    write_notice: str,
+    quota_notice: str,
+    notice_file: str | None,
+    max_runs: int,
+    seed: int,
+    point: str | None,
+    timeout: float | None,
+) -> None:
+    """Fault every write of an unmodified program.
+
+    Tries a crash, an error and a torn write at each call that changes the audit directory, and judges what the
+    program leaves. COMMAND runs hundreds of times, so give it a short task with no real side effects. Each run
+    gets a fresh audit directory, in place of {dir} and in CORTEZA_AUDIT_DIR. Needs Linux.
+
+    \b
+    Examples:
+      corteza-conformance sweep -- node host.js --audit-dir {dir}
+      corteza-conformance sweep --scenario 'tear-*' --point stream:write:3 -- python host.py
+    """
+    program = Program(command=words, notices=Notices(write_notice, quota_notice), notice_file=notice_file)
+    options = Options(max_runs=max_runs, seed=seed, point=point, timeout=timeout, ignore_stdout=ignore_stdout)
+    times = "several times" if point else f"many times (twice clean, then with up to {max_runs:,} faults)"
+    click.echo(f"The command will run {times}. Whatever else it does will happen each time.", err=True)
+    with progress("Sweeping") as bar:
+
+        def advance(total: int, fault: str) -> None:
+            bar.total = total
+            bar.advance(1, fault)
+
+        examination = sweep(program, options, settings, advance)
+    conclude(examination, settings, known_keys=ABOUT)

@@ -1,0 +1,1 @@
+"""Faults at every point of an unmodified program."""

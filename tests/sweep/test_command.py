@@ -1,0 +1,178 @@
+import json
+import os
+import shlex
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from corteza_conformance.cli import main
+from tests.sweep.hosts import broken, examine, passed, report_on, toy
+
+pytestmark = pytest.mark.usefixtures("seccomp")
+
+ONE_FAULT = ("--scenario", "error-once", "--point", "stream:write:3")
+
+
+def sweep(*arguments):
+    return CliRunner().invoke(main, ["sweep", *map(str, arguments)], catch_exceptions=False)
+
+
+def sweep_json(*arguments):
+    result = sweep("--format", "json", *arguments)
+    return result.exit_code, json.loads(result.stdout)
+
+
+def test_it_warns_up_front_and_passes_a_correct_program():
+    result = sweep("--max-runs", 5, "--", *toy())
+    assert result.exit_code == 0
+    assert "will run many times" in result.stderr
+    assert "sample, with seed 0: 5 of" in " ".join(result.stdout.split())
+
+
+def test_one_cause_is_shown_once_with_a_command_that_repeats_it():
+    status, report = sweep_json(
+        "--scenario", "error-t*", "-j", 2, "--rule", "gap.exact-count", "--", *toy("forgets-count")
+    )
+    [finding] = report["findings"]
+    assert status == 1
+    assert finding["occurrences"] > 10
+    assert finding["fault"] == "first mkdir of the reservation fails with ENOSPC, then again once"
+    assert {case["name"] for case in report["cases"] if case["outcome"] == "fail"} == {"error-twice", "error-thrice"}
+
+    _, again = sweep_json(*shlex.split(finding["replay"])[2:])
+    assert [
+        (each["fault"], each.get("occurrences", 1)) for each in again["findings"] if each["rule"] == finding["rule"]
+    ] == [(finding["fault"], 1)]
+
+
+def test_a_crash_finding_can_be_repeated():
+    [finding] = sweep_json("--scenario", "crash", "--rule", "quota.whole-payloads", "--", *toy("no-staging"))[1][
+        "findings"
+    ]
+    assert finding["fault"] == "killed before the first write in the payload store"
+    assert sweep(*shlex.split(finding["replay"])[2:]).exit_code == 1
+
+
+def test_what_is_wrong_without_a_fault_is_not_laid_on_the_faults():
+    examination = examine(toy("loose-modes"), "error-once", point="stream:write:3")
+    assert {case.name for case in examination.cases if case.findings} == {"clean"}
+
+
+def test_the_map_has_a_cell_for_each_fault_tried():
+    found = examine(toy("no-gaps"), "error-once", "crash").sweep
+    cells = {(found.points[cell.point], cell.fault): cell.outcome for cell in found.cells}
+    assert cells["stream:write:1 (turn_start)", "error-once"] == "fail"
+    assert cells["stream:write:12 (turn_end)", "error-once"] == "pass"  # nothing falls due after it
+    assert cells["stream:write:1 (turn_start)", "crash"] == "pass"
+    assert not found.sampled
+
+
+def test_the_evidence_of_a_failure_is_kept(tmp_path):
+    assert sweep(*ONE_FAULT, "--report-dir", tmp_path, "--", *toy("no-gaps")).exit_code == 1
+    [trace] = tmp_path.glob("evidence/error-once/*/trace.txt")
+    assert trace.read_text().count("<- error") == 1
+    assert list(trace.parent.glob("audit/*.jsonl"))
+
+
+def test_a_baseline_excuses_only_the_kinds_that_it_names(tmp_path):
+    baseline = tmp_path / "baseline.toml"
+    command = ("--point", "stream:write:3", "--", *toy("silent"))
+    assert sweep("--scenario", "error-once", "--write-baseline", baseline, *command).exit_code == 0
+    status, report = sweep_json("--scenario", "error-once", "--scenario", "tear-once", "--baseline", baseline, *command)
+    assert status == 1
+    assert [finding["scenario"] for finding in report["findings"] if finding["blocking"]] == ["tear-once"]
+
+
+def test_fail_fast_stops_early():
+    status, report = sweep_json("--fail-fast", "-j", 2, "--", *toy("no-gaps"))
+    assert status == 1
+    assert {case["outcome"] for case in report["cases"] if case["name"].startswith("tear")} == {"skipped"}
+
+
+def test_it_follows_a_launcher_into_the_background_and_sets_the_variable():
+    script = shlex.join(toy("no-gaps")).replace("'{dir}'", '"$CORTEZA_AUDIT_DIR"') + " >/dev/null &"
+    assert "gap.exact-count" in broken(report_on(["sh", "-c", script], "error-once", point="stream:write:3"))
+
+
+def test_stdout_is_compared_only_where_clean_runs_agree():
+    report = report_on(toy("prints-time"), "error-once", point="stream:write:3")
+    assert broken(report) == set()
+    assert "host.output" not in passed(report)
+
+
+def test_clean_runs_that_agree_by_chance_accuse_nobody(tmp_path):
+    script = f"echo >> {tmp_path}/runs; test $(wc -l < {tmp_path}/runs) -gt 2 && echo later; {shlex.join(toy())}"
+    assert broken(report_on(["sh", "-c", script], "error-once", point="stream:write:3")) == set()
+
+
+def test_copies_that_disturb_each_other_are_run_one_at_a_time(tmp_path):
+    script = f"mkdir {tmp_path}/lock || exit 3; {shlex.join(toy())}; sleep 0.05; rmdir {tmp_path}/lock"
+    assert broken(report_on(["sh", "-c", script], "error-*", point="stream:write:3", jobs=2)) == set()
+
+
+def test_stdout_can_be_ignored():
+    _, report = sweep_json(*ONE_FAULT, "--ignore-stdout", "--", *toy("notice-on-stdout"))
+    assert [finding["rule"] for finding in report["findings"]] == ["notice.write-failure"]
+    assert "--notice-file" in report["findings"][0]["hint"]
+
+
+def test_notices_may_have_other_words_and_go_to_a_file():
+    options = (*ONE_FAULT, "--notice-file", "{dir}.log", "--write-notice", "audit write trouble")
+    assert sweep(*options, "--", *toy("logs")).exit_code == 0
+    assert sweep(*options, "--", *toy("logs", "silent")).exit_code == 1
+
+
+def test_a_shared_notice_file_is_read_from_where_the_last_run_left_it(tmp_path, monkeypatch):
+    log = tmp_path / "host.log"
+    log.write_text("WARN audit write trouble, long ago\n")
+    monkeypatch.setenv("TOY_LOG", str(log))
+    options = ("--scenario", "error-t*", "--point", "stream:write:3", "--write-notice", "audit write trouble")
+    assert sweep(*options, "--notice-file", log, "--", *toy("logs")).exit_code == 0
+    assert log.read_text().count("\n") == 3
+
+
+MAPPED = """
+import mmap, os, sys
+descriptor = os.open(sys.argv[1] + "/a.jsonl", os.O_RDWR | os.O_CREAT, 0o600)
+os.ftruncate(descriptor, 3)
+mmap.mmap(descriptor, 3)[:] = b"{}\\n"
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        (["true"], "nothing-written"),
+        (["sh", "-c", "echo broken >&2; exit 3"], "clean-run-failed"),
+        (["no-such-program-anywhere"], "cannot-start"),
+        ([sys.executable, "-I", "-S", "-c", MAPPED, "{dir}"], "not-observable"),
+        (["sh", "-c", """echo '{"type":"session"}' > {dir}/transcript.jsonl"""], "not-a-stream"),
+        (["--timeout", "0.2", "sleep", "600"], "clean-run-hung"),
+    ],
+)
+def test_what_cannot_be_swept_is_exit_2(command, code):
+    status, report = sweep_json(*command)
+    assert (status, [problem["code"] for problem in report["problems"]]) == (2, [code])
+
+
+def test_a_platform_without_the_tier_is_exit_2(monkeypatch):
+    monkeypatch.setitem(os.environ, "CORTEZA_FAULT_TIER", "paths")
+    status, report = sweep_json("--", *toy())
+    assert (status, report["problems"][0]["code"]) == (2, "tier-unavailable")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--point", "stream:write:99"], "stream:write:12"),
+        (["--scenario", "tear-onec"], "tear-once"),
+        (["--write-notice", "("], "not a regular expression"),
+        (["--quota-notice", ".*"], "matches every line"),
+        (["--timeout", "nan"], "--timeout"),
+    ],
+)
+def test_a_bad_option_is_named(options, words):
+    result = sweep(*options, "--", *toy())
+    assert result.exit_code == 2
+    assert words in result.stderr

@@ -1,0 +1,107 @@
+"""Broken writers are caught, on the rule meant for them, and correct ones are never accused."""
+
+import pytest
+
+from corteza_conformance.rules.catalogue.live import RULES
+from tests.sweep.hosts import broken, passed, reference, report_on, toy
+
+pytestmark = pytest.mark.usefixtures("seccomp")
+
+# The quirks, a fault that shows them, and the rule that they break.
+DEFECTS = [
+    ("no-reservation", "clean", None, "reservation.before-stream"),
+    ("takes-over", "name-taken", None, "reservation.exclusive"),
+    ("releases-early", "clean", None, "reservation.kept-until-written"),
+    ("keeps-reservation", "clean", None, "reservation.removed"),
+    ("releases-at-exit", "clean", None, "reservation.removed"),
+    ("truncates", "tear-once", "stream:write:3", "tail.append-only"),
+    ("overwrites", "error-once", "stream:write:3", "tail.append-only"),
+    ("glues", "tear-once", "stream:write:3", "tail.line-ended"),
+    ("glues", "tear-newline-once", "stream:write:3", "tail.line-ended"),
+    ("trusts-short-writes", "short-write", "stream:write:3", "tail.line-ended"),
+    ("gives-up", "error-once", "stream:write:3", "gap.recovery"),
+    ("gives-up", "error-once", "reservation:mkdir:1", "gap.recovery"),
+    ("late-gap", "error-once", "stream:write:3", "gap.comes-first"),
+    ("late-gap reopens", "error-once", "stream:open:3", "gap.comes-first"),
+    ("no-gaps", "error-once", "stream:write:1", "gap.exact-count"),
+    ("forgets-count", "error-twice", "stream:write:3", "gap.exact-count"),
+    ("counts-failed-gap", "error-twice", "stream:write:3", "gap.exact-count"),
+    ("counts-failed-gap second-writer", "error-twice", "stream:write:8", "gap.exact-count"),
+    ("ignores-lost-request", "error-twice", "stream:write:2", "usage.lost-request"),
+    ("ignores-lost-request reopens", "error-twice", "stream:open:2", "usage.lost-request"),
+    ("no-staging", "crash", None, "quota.whole-payloads"),
+    ("commits-short", "short-write", "store:write:1", "quota.whole-payloads"),
+    ("claims-stored", "error-once", "store:rename:1", "quota.capture-failure"),
+    ("blames-quota", "error-once", "store:write:1", "quota.capture-failure"),
+    ("store-gives-up", "error-once", "store:open:1", "quota.store-recovery"),
+    ("silent", "error-once", "stream:write:12", "notice.write-failure"),
+    ("silent", "error-once", "store:write:1", "notice.write-failure"),
+    ("one-notice-flag small-quota", "error-once", "stream:write:9", "notice.write-failure"),
+    ("chatty", "error-twice", "stream:write:1", "notice.write-failure-once"),
+    ("notices-each-outage", "two-outages", "stream:write:1", "notice.write-failure-once"),
+    ("silent small-quota", "clean", None, "notice.quota"),
+    ("chatty small-quota", "clean", None, "notice.quota-once"),
+    ("false-alarm", "clean", None, "notice.without-cause"),
+    ("loose-modes", "clean", None, "privacy.on-creation"),
+    ("late-chmod", "clean", None, "privacy.on-creation"),
+    ("raises", "error-once", "stream:write:3", "host.exit-status"),
+    ("cleanup-escapes", "error-once", "reservation:rmdir:1", "host.exit-status"),
+    ("notice-on-stdout", "error-once", "stream:write:3", "host.output"),
+]
+
+UNUSUAL = ["retries threads", "reopens pieces syncs", "buffers", "writes-again second-writer", "small-quota pieces"]
+
+
+@pytest.mark.parametrize(("quirks", "kind", "point", "rule"), DEFECTS)
+def test_a_defect_is_caught(quirks, kind, point, rule):
+    assert rule in broken(report_on(toy(*quirks.split()), kind, point=point))
+
+
+@pytest.mark.parametrize("quirks", UNUSUAL)
+def test_an_unusual_writer_passes_a_sample(quirks):
+    report = report_on(toy(*quirks.split()), max_runs=60)
+    assert broken(report) == set()
+    assert {"gap.exact-count", "tail.line-ended", "notice.write-failure"} <= passed(report)
+
+
+def test_a_sweep_exercises_every_live_rule_that_a_fresh_directory_allows():
+    report = report_on(toy("small-quota"), "clean", "error-once", "tear-once", "name-taken")
+    assert broken(report) == set()
+    assert {rule.id for rule in RULES} - passed(report) == {"reservation.leftovers-untouched"}
+
+
+def test_rules_whose_fault_was_not_tried_do_not_pass():
+    unproven = {"tail.line-ended", "gap.exact-count", "gap.recovery", "notice.write-failure", "reservation.exclusive"}
+    assert not unproven & passed(report_on(toy(), "crash"))
+
+
+def test_the_reference_passes_a_sample():
+    assert broken(report_on(reference("tools", "quota", "child"), max_runs=24)) == set()
+
+
+def test_a_program_that_falls_over_is_not_also_blamed_for_what_it_then_left_unwritten():
+    assert broken(report_on(toy("raises"), "error-once", point="stream:write:1")) == {"host.exit-status"}
+
+
+@pytest.mark.full
+def test_a_hang_is_a_finding_and_stops_the_sweep():
+    report = report_on(toy("hangs"), timeout=3)
+    assert broken(report) == {"host.finishes"}
+    assert "The sweep stopped at the first hang." in report.notes
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("quirks", ["", *UNUSUAL])
+def test_an_unusual_writer_passes_every_fault(quirks):
+    assert broken(report_on(toy(*quirks.split()), max_runs=10_000, jobs=2)) == set()
+
+
+@pytest.mark.full
+def test_the_reference_passes_every_fault():
+    assert broken(report_on(reference("tools", "quota", "child"), max_runs=10_000, jobs=2)) == set()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("quirks", "rule"), sorted({(quirks, rule) for quirks, _, _, rule in DEFECTS}))
+def test_a_default_sweep_finds_the_defect_unaided(quirks, rule):
+    assert rule in broken(report_on(toy(*quirks.split()), jobs=2))
