@@ -1,6 +1,7 @@
 """Reads a reply of any wire, whole or piece by piece. No input makes it raise."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from .framing import DONE, Framer
 from .reply import Reply
@@ -50,6 +51,10 @@ def parse_reply(body: object) -> Reply:
     return parser.reply
 
 
-def _decoded(value: object) -> object:
-    dump = getattr(value, "model_dump", None)
-    return dump(mode="json", by_alias=True, exclude_unset=True, warnings=False) if dump else value
+def _decoded(value: Any) -> object:
+    if isinstance(value, Mapping):
+        return value
+    try:
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+    except Exception:
+        return None

@@ -64,8 +64,7 @@ def main() -> None:
         record_client(client, writer)
         with writer.turn(provider="anthropic", model=options.model, channel="cli") as turn:
             print(answer(client, turn, options.model, options.question))
-    # Usage can be partial when recording fails, so it stays out of the program's result on stdout.
-    print(f"usage: {turn.result.usage}\nrecords: {writer.stream.path}", file=sys.stderr)
+    print(f"records: {writer.stream.path}", file=sys.stderr)
 
 
 if __name__ == "__main__":

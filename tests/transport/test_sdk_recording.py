@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 from corteza_ref import Notices, PriceTable, Rate, Runtime, Writer, audit_payload_read, audit_read
-from corteza_ref.telemetry import Tally, TelemetryStore
+from corteza_ref.telemetry import Tally, TelemetryStore, parse_response
 from corteza_ref.transport import record_client
 from tests.telemetry.replies import sse
 from tests.transport.apis import CHAT, HELLO, KEY, MESSAGES, anthropic, each_api, openai
@@ -84,7 +84,8 @@ def test_a_call_is_recorded_and_passed_on_undelayed(api, asynchronous, stream, g
 
     received = converse(api, server, writer, asynchronous, gate.set, stream=stream)
 
-    assert len(received) >= 2 if stream else received[0].model == "served"
+    parsed = parse_response(received)
+    assert (parsed.model, parsed.output_tokens, parsed.finish_reason) == ("served", 5, "stop")
     (start,), (end,), (turn,) = on_disk_when_sent, endings(writer), records(writer, "turn_end")
     assert audit_payload_read(start["manifest"]["request"], redact=False).encode() == server.bodies[0]
     assert (start["provider"], start["wire"], start["requested_model"]) == (api.sdk.__name__, api.wire, "asked")
@@ -303,6 +304,24 @@ def test_recording_failures_never_reach_the_host(server, tmp_path, caplog):
         assert [CHAT.create(client).choices[0].message.content for _ in range(2)] == ["Ebb."] * 2
     assert (len(server.bodies), len(shown), caplog.text.count("going uncounted")) == (2, 1, 1)
     assert json.loads(server.bodies[0])["messages"] == HELLO
+
+
+def test_a_binary_stream_is_complete_with_unknown_usage(server, writer):
+    server.script.append(Answer([b"\0\0\1"], content_type="application/vnd.amazon.eventstream"))
+    with record_client(httpx2.Client(trust_env=False), writer) as http:
+        assert http.post(f"{server.url}/model/acme.m/invoke-with-response-stream", json={}).content == b"\0\0\1"
+    (end,) = endings(writer)
+    assert (end["status"], end["requested_model"], end["raw_usage"]) == ("complete", "acme.m", None)
+    assert checked_totals(writer.root) == (1, None, None)
+
+
+def test_a_failed_calls_own_turn_ends_with_its_thread(server, writer):
+    server.script.append(whole(BUSY, 529))
+    with record_client(MESSAGES.client(server.url, max_retries=0), writer) as client:
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(MESSAGES.create, client).exception().status_code == 529
+        gc.collect()
+        assert checked_totals(writer.root) == (1, None, None)
 
 
 def test_other_objects_are_refused():
