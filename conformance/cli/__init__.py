@@ -1,25 +1,17 @@
 """The `corteza-conformance` command. Each subcommand is a module, imported only when it is called."""
 
-from importlib import import_module
-
 import click
+
+from corteza_ref import __version__
+from corteza_ref.lazy_group import LazyGroup
 
 SUBCOMMANDS = ("run", "sweep", "check", "generate", "explore", "replay", "smoke", "init", "rules", "doctor")
 
 
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(SUBCOMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in SUBCOMMANDS:
-            return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return command
-
-
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="corteza-conformance")
+@click.group(
+    cls=LazyGroup, package=__name__, subcommands=SUBCOMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__)
 def main() -> None:
     """Judge writers of Corteza's audit records, with real faults.
 

@@ -1,0 +1,179 @@
+"""The runner's side of the protocol: one command at a time, and a diagnosis for every way that it can go wrong."""
+
+from __future__ import annotations
+
+import json
+import signal
+import subprocess
+from collections.abc import Callable
+from typing import NoReturn
+
+import msgspec
+
+from corteza_ref.audit.lines import MalformedError, parse_json
+
+from ..faults.subject import Subject
+from . import protocol
+from .diagnoses import AdapterError
+from .pipes import FloodError, Pipes
+from .protocol import Hello, Message
+
+_MAX_EFFECTS = 100
+_GRACE_SECONDS = 2.0
+_SHOWN_BYTES = 2000
+
+
+class Client:
+    def __init__(self, subject: Subject, step_timeout: float) -> None:
+        self.conversation: list[bytes] = []
+        self._subject = subject
+        self._pipes = Pipes(subject.stdin, subject.stdout, subject.stderr)
+        self._step_timeout = step_timeout
+        self._profiles: tuple[str, ...] = ("core",)
+        self._id = 0
+        self._command = "hello"
+
+    @property
+    def stderr(self) -> str:
+        return self._pipes.stderr.decode(errors="replace")
+
+    def greet(self, timeout: float) -> Hello:
+        answer = self.call({"cmd": "hello", "protocol": protocol.VERSION}, timeout=timeout)
+        if "error" in answer:
+            raise self._diagnosis("adapter-bad-message", f"The adapter refused the hello: {answer['error']}")
+        hello = msgspec.convert(answer["result"], Hello)
+        if flaw := protocol.flaw_in_hello(hello):
+            raise self._diagnosis("adapter-bad-message", f"The answer to `hello` is not valid: {flaw}")
+        self._profiles = hello.profiles
+        return hello
+
+    def call(
+        self, command: Message, perform: Callable[[str], Message] | None = None, *, timeout: float | None = None
+    ) -> Message:
+        """Send a command, perform the effects that it asks for, and return its `result` or `error` message."""
+        self._id += 1
+        self._command = command["cmd"]
+        self._send(command)
+        for _ in range(_MAX_EFFECTS):
+            message = self._receive(timeout or self._step_timeout)
+            if "effect" not in message:
+                self._validate_result(message)
+                return message
+            if perform is None:
+                raise self._diagnosis(
+                    "adapter-bad-message", f"`{self._command}` has no effects, but the adapter asked for one."
+                )
+            self._send({"outcome": perform(message["effect"])})
+        raise self._diagnosis(
+            "adapter-flood", f"The adapter asked for over {_MAX_EFFECTS} effects in one `{self._command}`."
+        )
+
+    def finish(self) -> None:
+        """End stdin, and expect a quiet exit."""
+        self._pipes.close_stdin()
+        try:
+            status = self._subject.wait(self._step_timeout)
+        except subprocess.TimeoutExpired:
+            raise self._diagnosis(
+                "adapter-hang", f"The adapter still ran {self._step_timeout:g} s after its stdin ended."
+            ) from None
+        self._subject.wait_for_descendants(_GRACE_SECONDS)
+        self.drain()
+        if status != 0:
+            raise self._diagnosis("adapter-exited", f"The adapter {_ending(status)} when its stdin ended.")
+        if extra := self._late_line(0) or bytes(self._pipes.unterminated):
+            raise self._diagnosis("adapter-noise", f"The adapter printed this after its last answer: {_quoted(extra)}")
+
+    def drain(self) -> None:
+        self._pipes.drain(_GRACE_SECONDS)
+
+    def _send(self, message: Message) -> None:
+        # A lone surrogate cannot be UTF-8; this spells it as the JSON escape.
+        line = json.dumps({"id": self._id, **message}, ensure_ascii=False).encode(errors="backslashreplace")
+        self.conversation.append(b"> " + line[:_SHOWN_BYTES])
+        self._pipes.write(line + b"\n")
+
+    def _receive(self, timeout: float) -> Message:
+        try:
+            line = self._pipes.read_line(timeout)
+        except TimeoutError:
+            self._diagnose_silence(timeout)
+        except FloodError as flood:
+            raise self._diagnosis("adapter-flood", f"The adapter wrote {flood}.") from None
+        if line is None:
+            self._diagnose_exit()
+        self.conversation.append(b"< " + line[:_SHOWN_BYTES])
+        message = _as_object(line)
+        if message is None or not message.keys() & {"id", "result", "error", "effect"}:
+            raise self._diagnosis(
+                "adapter-noise", f"Awaiting the answer to `{self._command}`, stdout had {_quoted(line)}"
+            )
+        if message.get("id") != self._id:
+            raise self._diagnosis(
+                "adapter-wrong-id", f"`{self._command}` had the id {self._id}, but then came {_quoted(line)}"
+            )
+        if flaw := protocol.flaw_in_message(message):
+            raise self._diagnosis("adapter-bad-message", f"{_quoted(line)} is no answer to `{self._command}`: {flaw}")
+        return message
+
+    def _validate_result(self, message: Message) -> None:
+        if "result" in message and (flaw := protocol.flaw_in_result(self._command, message["result"], self._profiles)):
+            raise self._diagnosis("adapter-bad-message", f"The answer to `{self._command}` is not valid: {flaw}")
+
+    def _diagnose_silence(self, timeout: float) -> NoReturn:
+        self._diagnose_unterminated()
+        self._pipes.close_stdin()  # an adapter that buffers its output gives it up when it exits
+        if self._late_line(_GRACE_SECONDS):
+            raise self._diagnosis(
+                "adapter-no-flush", f"The answer to `{self._command}` came only once stdin was closed."
+            )
+        self._diagnose_unterminated()
+        raise self._diagnosis("adapter-hang", f"The adapter gave no answer to `{self._command}` in {timeout:g} s.")
+
+    def _diagnose_exit(self) -> NoReturn:
+        try:
+            ending = _ending(self._subject.wait(_GRACE_SECONDS))
+        except subprocess.TimeoutExpired:
+            ending = "closed its stdout"
+        self.drain()
+        if not self._subject.killed:
+            self._diagnose_unterminated()
+        raise self._diagnosis("adapter-exited", f"The adapter {ending} before it answered `{self._command}`.")
+
+    def _diagnose_unterminated(self) -> None:
+        rest = bytes(self._pipes.unterminated)
+        if _as_object(rest) is not None:
+            raise self._diagnosis(
+                "adapter-no-newline", f"The answer to `{self._command}` has no LF at its end: {_quoted(rest)}"
+            )
+        if rest and not rest.startswith(b"{"):
+            raise self._diagnosis(
+                "adapter-noise", f"Awaiting the answer to `{self._command}`, stdout had {_quoted(rest)}"
+            )
+
+    def _late_line(self, timeout: float) -> bytes | None:
+        try:
+            return self._pipes.read_line(timeout)
+        except (TimeoutError, FloodError):
+            return None
+
+    def _diagnosis(self, code: str, message: str) -> AdapterError:
+        return AdapterError(code, message, "\n".join(self.stderr[-4000:].splitlines()[-20:]))
+
+
+def _as_object(line: bytes) -> Message | None:
+    try:
+        value = parse_json(line)
+    except MalformedError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _quoted(line: bytes) -> str:
+    return (
+        f"`{line[:300].decode(errors='replace')}{'…' if len(line) > 300 else ''}`" if line.strip() else "a blank line"
+    )
+
+
+def _ending(status: int) -> str:
+    return f"exited with status {status}" if status >= 0 else f"was ended by a signal ({signal.strsignal(-status)})"

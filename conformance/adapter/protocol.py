@@ -1,0 +1,58 @@
+"""The shapes of the protocol's messages, read from their schemas."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from ..evidence.observation import Notices
+from ..evidence.schemas import load_schema, violation
+from ..rules.rule import PROFILES
+
+VERSION = 1
+REFERENCE_ADAPTER = (sys.executable, "-P", "-m", f"{__package__}.reference")
+
+Message = dict[str, Any]
+
+
+class Hello(Struct, frozen=True):
+    name: str
+    profiles: tuple[str, ...]
+    notices: Notices
+    version: str = ""
+    can_limit_file_size: bool = False
+
+
+def flaw_in_message(message: Message) -> str | None:
+    if len(message.keys() & {"result", "error", "effect"}) != 1:
+        return "it needs exactly one of `result`, `error` and `effect`"
+    return _flaw("adapter/message.json", message)
+
+
+def flaw_in_result(command: str, result: Message, profiles: Iterable[str]) -> str | None:
+    for profile in profiles:
+        if f"{command}.result" in load_schema(f"adapter/{profile}.json")["$defs"]:
+            return _flaw(f"adapter/{profile}.json#/$defs/{command}.result", result)
+    return None
+
+
+def flaw_in_hello(hello: Hello) -> str | None:
+    """What the schema cannot say."""
+    if unknown := [profile for profile in hello.profiles if profile not in PROFILES]:
+        return f"there is no profile {unknown[0]!r}; there are {', '.join(PROFILES)}"
+    for pattern in (hello.notices.write_failure, hello.notices.quota):
+        try:
+            if re.search(pattern, ""):
+                return f"the notice pattern {pattern!r} matches every line"
+        except re.error as error:
+            return f"the notice pattern {pattern!r} is no regular expression: {error}"
+    return None
+
+
+def _flaw(schema: str, value: Message) -> str | None:
+    found = violation(schema, value)
+    return found and f"{found.where or 'the message'}: {found.message}"

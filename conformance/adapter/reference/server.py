@@ -1,0 +1,48 @@
+"""Reads commands and hands each to the profile that knows it."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from corteza_ref import __version__
+
+from .host import Host, Message
+
+PROFILES = ("core", "tools")
+NOTICES = {"write_failure": "audit recording is failing", "quota": "audit payload quota reached"}
+
+Handler = Callable[[Host, Message], Message | None]
+
+
+def hello(host: Host, command: Message) -> Message:
+    return {
+        "protocol": 1,
+        "name": "corteza_ref",
+        "version": __version__,
+        "profiles": PROFILES,
+        "notices": NOTICES,
+        "can_limit_file_size": True,
+    }
+
+
+def handler_for(name: str) -> Handler:
+    """Profiles are imported on demand, because the runner starts hundreds of these processes."""
+    if name == "hello":
+        return hello
+    for profile in PROFILES:
+        commands: dict[str, Handler] = import_module(f"{__package__}.{profile}").COMMANDS
+        if name in commands:
+            return commands[name]
+    raise LookupError(f"unknown command {name}")
+
+
+def serve() -> None:
+    host = Host()
+    while (command := host.next_command()) is not None:
+        try:
+            result = handler_for(command["cmd"])(host, command)
+        except Exception as error:
+            host.send(error=f"{type(error).__name__}: {error}")
+        else:
+            host.send(result=result or {})
+    for writer in host.writers.values():
+        writer.close()

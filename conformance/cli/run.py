@@ -1,0 +1,43 @@
+"""`corteza-conformance run`."""
+
+from __future__ import annotations
+
+import click
+
+from ..gate.settings import Settings
+from ..scenarios.library import LIBRARY
+from ..scenarios.rig import Rig
+from ..scenarios.suite import run_suite
+from .adapter_options import adapter_options
+from .options import conclude, emit, gate_options
+from .progress import progress
+
+
+@click.command("run")
+@adapter_options
+@click.option("--list-scenarios", is_flag=True, help="Name and describe the scenarios, and run none.")
+@click.option("--tx", "gateways", multiple=True, metavar="SPEC", help="An xdist gateway to run on, such as ssh=HOST.")
+@gate_options
+def command(rig: Rig, list_scenarios: bool, gateways: tuple[str, ...], settings: Settings) -> None:
+    """Drive a writer through its adapter, under real faults.
+
+    With no ADAPTER, the reference writer is judged.
+
+    \b
+    Examples:
+      corteza-conformance run -- node adapter.js
+      corteza-conformance run --scenario 'gap.*' --report-dir report -- ./adapter
+    """
+    if list_scenarios:
+        names = settings.selection.pick_scenarios(LIBRARY)
+        width = max(map(len, names))
+        emit("".join(f"{name:{width}}  {LIBRARY[name].about}\n" for name in names))
+        return
+    with progress("Running") as bar:
+
+        def advance(total: int, name: str) -> None:
+            bar.total = total
+            bar.advance(1, name)
+
+        examination = run_suite(rig, settings, gateways=gateways, progress=advance)
+    conclude(examination, settings, known_keys=LIBRARY)

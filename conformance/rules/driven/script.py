@@ -1,0 +1,145 @@
+"""An act's commands, lined up with the records that they gave rise to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import PurePath
+from typing import Any
+
+from msgspec import Struct, field
+
+from corteza_ref.audit.lines import MalformedError, parse_json
+
+from ...evidence.decoding import Decoder, Invalid, OtherVersion
+from ...evidence.playthrough import Act, Exchange
+from ...evidence.records import TYPES
+from ...evidence.snapshot import Snapshot
+from ...evidence.streams import parsed_streams
+from ..judgement import Judgement
+
+RETURNED = ("done", "incomplete", "cancelled")
+
+# The schemas let any nullable field be left out. These are promised wherever the host supplied them.
+_NEEDED_WHEN_KNOWN = ("requested_model", "reported_model", "raw_usage")
+
+
+class Written(Struct, frozen=True):
+    """A record, and where it lies."""
+
+    path: str
+    line: int
+    record: dict[str, Any]
+    end: int  # the offset at which its JSON is whole
+
+    @property
+    def type(self) -> str:
+        kind: str = self.record["type"]
+        return kind
+
+    @property
+    def place(self) -> dict[str, Any]:
+        return {"path": self.path, "line": self.line}
+
+    def is_on(self, disk: Snapshot) -> bool:
+        return self.path in disk and len(disk[self.path].content or b"") >= self.end
+
+
+class ScriptedTurn(Struct):
+    id: str
+    writer: tuple[str, str]  # the process, and the writer's handle in it
+    exchanges: list[Exchange] = field(default_factory=list)  # the first began it
+    records: list[Written] = field(default_factory=list)
+
+    def commands(self, name: str) -> list[Exchange]:
+        return [exchange for exchange in self.exchanges if exchange.name == name]
+
+    def written(self, *types: str, during: Exchange | None = None) -> list[Written]:
+        return [
+            each
+            for each in self.records
+            if (not types or each.type in types)
+            and (during is None or (each.is_on(during.after) and not each.is_on(during.before)))
+        ]
+
+
+class Script:
+    """Records that break their schema are another rule's business, and the turns that have one are left out here."""
+
+    def __init__(self, act: Act) -> None:
+        self.act = act
+        self.records, invalid = _own_records(act)
+        self.openings = {(each.process, each.command["writer"]): each for each in act.exchanges if each.name == "open"}
+        self.all_turns = list(_turns(act))
+        uses = Counter(turn.id for turn in self.all_turns)
+        self.turns = [turn for turn in self.all_turns if uses[turn.id] == 1 and turn.id not in invalid]
+        for turn in self.turns:
+            turn.records = [each for each in self.records if each.record.get("turn_id") == turn.id]
+
+    def relative(self, recorded: str) -> str:
+        """A recorded path as a key of a snapshot, where it lies inside the audit directory."""
+        path = PurePath(recorded)
+        return path.relative_to(self.act.root).as_posix() if path.is_relative_to(self.act.root) else recorded
+
+    def file_of(self, ref: dict[str, Any]) -> str:
+        return f"{self.relative(ref['store'])}/{ref['hash']}"
+
+    def holds(self, ref: dict[str, Any], disk: Snapshot, *allowed: object) -> bool:
+        """Whether a JSON payload has one of these values. One that cannot be seen is given the benefit of the doubt."""
+        name = self.file_of(ref)
+        content = disk[name].content if name in disk else None
+        if ref["status"] != "stored" or content is None or name in self.act.observation.planted:
+            return True
+        try:
+            return parse_json(content) in allowed
+        except MalformedError:
+            return False
+
+
+def _own_records(act: Act) -> tuple[list[Written], set[str]]:
+    found = act.observation
+    decoder = Decoder()
+    records: list[Written] = []
+    invalid: set[str] = set()
+    for path, lines in parsed_streams(found.after).items():
+        if path in found.before:
+            continue
+        raw_lines = (found.after[path].content or b"").split(b"\n")
+        starts = [0, *accumulate(len(raw) + 1 for raw in raw_lines)]
+        for line in lines:
+            if line.record is None or line.record["type"] not in TYPES:
+                continue
+            decoded = decoder.decode_exactly(line.raw)
+            if isinstance(decoded, Invalid):
+                invalid.add(str(line.record.get("turn_id")))
+            elif not isinstance(decoded, OtherVersion):
+                end = starts[line.number - 1] + len(raw_lines[line.number - 1].rstrip())
+                records.append(Written(path, line.number, line.record, end))
+    return records, invalid
+
+
+def _turns(act: Act) -> Iterator[ScriptedTurn]:
+    by_handle: dict[tuple[str, str], ScriptedTurn] = {}
+    for exchange in act.exchanges:
+        handle = (exchange.process, str(exchange.command.get("turn")))
+        if exchange.name == "begin_turn" and exchange.result:
+            by_handle[handle] = ScriptedTurn(exchange.result["turn_id"], (exchange.process, exchange.command["writer"]))
+            yield by_handle[handle]
+        if handle in by_handle:
+            by_handle[handle].exchanges.append(exchange)
+
+
+def require_written(judgement: Judgement, exchange: Exchange, found: list[Written], due: int, what: str) -> bool:
+    """Whether a command that met no fault left the records that were due from it."""
+    message = f"`{exchange.name}` was answered, and the stream had {len(found)} of its {due} {what} records."
+    return judgement.require("stream.written-on-return", len(found) >= due, message)
+
+
+def require_fields(judgement: Judgement, rule: str, written: Written, expected: dict[str, Any]) -> None:
+    judgement.exercise(rule)
+    for key, value in expected.items():
+        found = written.record.get(key)
+        if found != value and (found is not None or key in _NEEDED_WHEN_KNOWN):
+            message = f"This {written.type} has the wrong `{key}`."
+            judgement.fail(rule, message, expected=value, found=found, **written.place)

@@ -1,0 +1,16 @@
+"""One short workload, with each kind of fault that `sweep` knows tried at its points."""
+
+from ...sweep.kinds import ABOUT, CLEAN
+from ..steps import begin, body, end, open_writer, request, scenario
+
+_WORKLOAD = (
+    open_writer(),
+    begin("t1", role="réviseur"),
+    request("t1", sent=body("Un")),
+    end("t1"),
+    begin("t2"),
+    request("t2", sent=body("Un", "Deux")),
+    end("t2"),
+)
+
+SCENARIOS = [scenario(f"sweep.{kind}", about, _WORKLOAD, sweep=kind) for kind, about in ABOUT.items() if kind != CLEAN]

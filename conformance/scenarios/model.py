@@ -1,0 +1,91 @@
+"""A scenario is data: what a host does, what the world answers, and what goes wrong meanwhile."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+from ..faults.model import Fault
+
+MAIN = "main"
+
+# An object with this key, anywhere in a command, stands for a value that only the runner knows:
+#   {"$runner": "dir", "join": "a/b"}          the audit directory, or a path below it
+#   {"$runner": "kept", "name": "x", "at": []}  part of the result that an earlier step kept
+#   {"$runner": "store_bytes", "plus": -1}      what the writer stores for these steps when nothing limits it
+#   {"$runner": "turn_bytes", "plus": 0}        the same, for its largest turn
+#   {"$runner": "repeat", "text": "a", "times": 9}
+PLACEHOLDER = "$runner"
+
+
+class _Data(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class _Step(_Data, frozen=True, tag_field="step", tag=str.lower):
+    pass
+
+
+class Effect(_Data, frozen=True):
+    """An effect that the adapter is to ask for, and the runner's answer."""
+
+    name: str
+    outcome: dict[str, Any]
+
+
+class Send(_Step, frozen=True):
+    """Send one command. A process starts when a step first names it; steps for a dead one are passed over."""
+
+    command: dict[str, Any]
+    effects: tuple[Effect, ...] = ()
+    process: str = MAIN
+    keep: str | None = None
+
+
+class Together(_Step, frozen=True):
+    """Run each lane of commands at the same time as the others, in a process of its own."""
+
+    lanes: tuple[tuple[Send, ...], ...]
+
+
+class Arm(_Step, frozen=True):
+    fault: Fault
+    process: str = MAIN
+
+
+class Lift(_Step, frozen=True):
+    process: str = MAIN
+
+
+class Kill(_Step, frozen=True):
+    process: str = MAIN
+
+
+class Restart(_Step, frozen=True):
+    """Let every process exit. What they left is what the next ones find."""
+
+
+class Plant(_Step, frozen=True):
+    """Put a file in the audit directory, or a directory when there is no `text`."""
+
+    path: str
+    text: str | None = None
+
+
+class Damage(_Step, frozen=True):
+    """Overwrite each stored copy of this text with other bytes of the same size."""
+
+    text: str
+
+
+Step = Send | Together | Arm | Lift | Kill | Restart | Plant | Damage
+
+
+class Scenario(_Data, frozen=True):
+    id: str
+    about: str
+    steps: tuple[Step, ...]
+    profiles: tuple[str, ...] = ()  # needed besides `core`
+    umask: int = 0o022
+    sweep: str | None = None  # a kind of fault to try at every point of the steps

@@ -1,0 +1,207 @@
+"""Plays a scenario's steps against fresh adapter processes, and keeps what happened. It judges nothing."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from hashlib import sha256
+from itertools import groupby
+from pathlib import Path
+
+from ..adapter.protocol import Hello
+from ..evidence.observation import Notices, Observation
+from ..evidence.playthrough import Act, Exchange, Playthrough
+from ..evidence.snapshot import Snapshot, restore_snapshot, take_snapshot
+from ..sweep.crashes import Camera
+from .model import Arm, Damage, Effect, Kill, Lift, Plant, Restart, Scenario, Send, Step, Together
+from .placeholders import Values
+from .process import Process
+from .rig import Rig
+
+
+def greet(rig: Rig) -> Hello:
+    """Start the adapter just to hear who it is. Raises AdapterError."""
+    with _scratch() as scratch, ExitStack() as cleanup:
+        process = Process(rig, Path(scratch, "audit"), cleanup)
+        hello = process.greet()
+        process.finish()
+        return hello
+
+
+def play(
+    scenario: Scenario,
+    rig: Rig,
+    into: Playthrough,
+    *,
+    measured: Mapping[str, int],
+    leftovers: Snapshot | None = None,
+    keep_crash_points: bool = False,
+) -> Playthrough:
+    """Raises AdapterError, and then `into` holds the logs so far."""
+    with _scratch() as scratch:
+        root = Path(scratch).resolve() / "audit"
+        restore_snapshot(leftovers or {}, root)
+        values = Values(root, measured)
+        for is_restart, steps in groupby(scenario.steps, lambda step: isinstance(step, Restart)):
+            if not is_restart:
+                _Stage(rig, root, values, scenario.umask, into, keep_crash_points).play(list(steps))
+    return into
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="corteza-run-", ignore_cleanup_errors=True)
+
+
+class _Stage:
+    """One act."""
+
+    def __init__(
+        self, rig: Rig, root: Path, values: Values, umask: int, into: Playthrough, keep_crash_points: bool
+    ) -> None:
+        self._rig = rig
+        self._root = root
+        self._values = values
+        self._umask = umask
+        self._into = into
+        self._keep_crash_points = keep_crash_points
+        self._cleanup = ExitStack()
+        self._processes: dict[str, Process] = {}
+        self._exchanges: list[Exchange] = []
+        self._before: Snapshot = {}
+        self._states: list[Snapshot] = []
+        self._planted: set[str] = set()
+
+    def play(self, steps: Sequence[Step]) -> None:
+        try:
+            with self._cleanup:
+                for step in steps:
+                    self._take(step)
+                for process in self._processes.values():
+                    process.finish()
+                self._into.acts.append(self._act())
+        finally:
+            self._keep_logs()
+
+    def _take(self, step: Step) -> None:
+        match step:
+            case Send():
+                self._keep_states(self._send(step))
+            case Together():
+                self._send_together(step.lanes)
+            case Arm() if (process := self._process(step.process)).alive:
+                self._into.faults.append(process.subject.arm(step.fault))
+            case Lift():
+                self._process(step.process).subject.lift()
+            case Kill():
+                self._process(step.process).kill()
+            case Plant():
+                self._plant(step)
+            case Damage():
+                self._damage(step.text.encode())
+
+    def _process(self, name: str) -> Process:
+        if name not in self._processes:
+            self._start(name).greet()
+        return self._processes[name]
+
+    def _start(self, name: str) -> Process:
+        if not self._processes:
+            self._before, self._planted = take_snapshot(self._root), set()
+        camera = Camera(self._root) if self._keep_crash_points else None
+        if camera:
+            self._into.crash_points = camera.states
+        self._processes[name] = Process(self._rig, self._root, self._cleanup, self._umask, camera)
+        return self._processes[name]
+
+    def _send(self, step: Send) -> Exchange | None:
+        process = self._process(step.process)
+        if not process.alive:
+            return None
+        effects = tuple(Effect(effect.name, self._values.fill(effect.outcome)) for effect in step.effects)
+        exchange = process.exchange(step.process, self._values.fill(step.command), effects)
+        self._exchanges.append(exchange)
+        if step.keep:
+            self._values.kept[step.keep] = exchange.result
+        return exchange
+
+    def _send_together(self, lanes: Sequence[Sequence[Send]]) -> None:
+        """No states are kept meanwhile: a directory that others are writing cannot be read at one instant."""
+        names = dict.fromkeys(step.process for lane in lanes for step in lane)
+        for process in [self._start(name) for name in names if name not in self._processes]:
+            process.greet()
+        pool = ThreadPoolExecutor(len(lanes))
+        try:
+            list(pool.map(lambda lane: [self._send(step) for step in lane], lanes))
+        finally:
+            pool.shutdown(wait=False)  # after a failure, the other lanes end when their processes are killed
+
+    def _keep_states(self, exchange: Exchange | None) -> None:
+        if exchange is None:
+            return
+        for state in (*(effect.disk for effect in exchange.performed), exchange.after):
+            if self._states[-1:] != [state]:
+                self._states.append(state)
+
+    def _plant(self, step: Plant) -> None:
+        path = self._root / step.path
+        folder = path if step.text is None else path.parent
+        for directory in (*reversed(folder.parents), folder):
+            if directory.is_relative_to(self._root):
+                directory.mkdir(0o700, exist_ok=True)
+        if step.text is not None:
+            path.touch(0o600)
+            path.write_bytes(step.text.encode())
+        self._planted.add(step.path)
+
+    def _damage(self, content: bytes) -> None:
+        for path in self._root.rglob(sha256(content).hexdigest()):
+            path.write_bytes(bytes(byte ^ 1 for byte in content))
+            self._planted.add(path.relative_to(self._root).as_posix())
+
+    def _act(self) -> Act:
+        processes = list(self._processes.values())
+        subjects = [process.subject for process in processes]
+        traces = [subject.trace for subject in subjects if subject.trace is not None]
+        deaths = [process.death for process in processes if process.death]
+        killed = bool(deaths) or any(subject.killed for subject in subjects)
+        outcomes = [effect.outcome for exchange in self._exchanges for effect in exchange.performed]
+        observation = Observation(
+            before=self._before,
+            after=take_snapshot(self._root),
+            states=self._states,
+            trace=[mutation for trace in traces for mutation in trace] if traces else None,
+            faulted={place for subject in subjects for place in subject.faulted},
+            planted=self._planted,
+            unbuildable=sum(bool(outcome.get("unserialisable")) for outcome in outcomes),
+            killed=killed,
+            lifted=not any(process.ended_under_fault for process in processes),
+            recovered=not killed and _every_writer_went_on(self._exchanges),
+            processes=len(processes),
+            stderr="\n".join(process.client.stderr for process in processes),
+            notices=self._rig.hello.notices if self._rig.hello else Notices(),
+        )
+        return Act(root=str(self._root), exchanges=self._exchanges, observation=observation, deaths=deaths)
+
+    def _keep_logs(self) -> None:
+        prefix = f"start-{1 + len({name.partition('/')[0] for name in self._into.logs})}"
+        for name, process in self._processes.items():
+            self._into.logs[f"{prefix}/{name}.conversation.txt"] = b"\n".join(process.client.conversation) + b"\n"
+            self._into.logs[f"{prefix}/{name}.stderr.txt"] = process.client.stderr[-65536:].encode()
+
+
+def _every_writer_went_on(exchanges: Sequence[Exchange]) -> bool:
+    """Whether each writer began or ended a turn after the last fault of its process."""
+    writer_of: dict[tuple[str, str], str] = {}
+    went_on: dict[tuple[str, str], bool] = {}
+    for exchange in exchanges:
+        command, process = exchange.command, exchange.process
+        if "writer" in command:
+            went_on.setdefault((process, command["writer"]), False)
+            writer_of[process, command.get("turn", "")] = command["writer"]
+        if exchange.faulted or exchange.excused:
+            went_on.update({key: False for key in went_on if key[0] == process})
+        elif exchange.name in ("begin_turn", "end_turn") and (process, command["turn"]) in writer_of:
+            went_on[process, writer_of[process, command["turn"]]] = True
+    return all(went_on.values())

@@ -1,0 +1,78 @@
+"""Runs scenarios as pytest items, over cores and machines, out of reach of the user's own pytest set-up."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+import pytest
+
+from ..results import Case, Problem
+from . import items
+from .rig import Rig
+
+_ISOLATION = (
+    f"--config-file={os.devnull}",
+    "--noconftest",
+    "--disable-plugin-autoload",
+    "--assert=plain",
+    "--capture=no",
+    *(f"-pno:{plugin}" for plugin in ("cacheprovider", "faulthandler", "warnings", "logging")),
+)
+_USER_SETTINGS = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_CURRENT_TEST")
+
+OnCase = Callable[[Case], bool]  # returns whether to go on
+
+
+def schedule(names: Sequence[str], rig: Rig, on_case: OnCase, *, jobs: int, gateways: Sequence[str]) -> list[Problem]:
+    """Hand each case to `on_case` as it comes. Returns what kept the scheduler from finishing."""
+    arguments = [*_ISOLATION, f"-p{items.__name__}", f"--corteza-rig={items.pack(rig)}"]
+    arguments.append(f"--corteza-scenarios={','.join(names)}")
+    if workers := gateways or (["popen"] * jobs if jobs > 1 else []):
+        arguments += ["-pxdist.plugin", "--dist=load", "--maxschedchunk=1", "--max-worker-restart=0"]
+        arguments += [f"--tx={spec}" for spec in workers]
+    listener = _Listener(on_case)
+    output = io.StringIO()
+    with _without_user_settings(), contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
+        status = pytest.main(arguments, plugins=[listener])
+    if listener.problems or listener.stopped or status == pytest.ExitCode.OK:
+        return listener.problems
+    if status == pytest.ExitCode.INTERRUPTED:
+        return [Problem("interrupted", "The run was interrupted, so this report is partial.")]
+    hint = "With --tx, each machine needs this version of corteza-conformance, and the adapter."
+    return [Problem("scheduler-failed", "The scenarios could not be scheduled.", hint, _tail(output.getvalue()))]
+
+
+class _Listener:
+    def __init__(self, on_case: OnCase) -> None:
+        self.problems: list[Problem] = []
+        self.stopped = False
+        self._on_case = on_case
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session.config.pluginmanager.get_plugin("dsession") or session
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            message = f"The runner itself failed in the scenario {report.nodeid}."
+            self.problems.append(Problem("runner-failed", message, "Please report this.", _tail(report.longreprtext)))
+        elif report.when == "call":
+            case = items.unpack(str(dict(report.user_properties)[items.CASE]), Case)
+            if not self._on_case(case):
+                self.stopped = True
+                self._session.shouldstop = "enough"
+
+
+@contextlib.contextmanager
+def _without_user_settings() -> Iterator[None]:
+    hidden = {name: os.environ.pop(name) for name in _USER_SETTINGS if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _tail(text: str) -> str:
+    return "\n".join(text.strip().splitlines()[-8:])

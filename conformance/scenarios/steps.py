@@ -1,0 +1,132 @@
+"""Short ways to write a scenario's steps."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import structs
+
+from ..faults.model import Cut, Fault, Place
+from .model import PLACEHOLDER, Arm, Effect, Lift, Scenario, Send, Step
+
+Json = dict[str, Any]
+
+MODEL = "claude-sonnet-4-6"
+OTHER_MODEL = "gpt-4o-mini"
+PRICES = {MODEL: {"input": 3, "output": 15}, OTHER_MODEL: {"input": 0.15, "output": 0.6}}
+AUDIT_DIR = {PLACEHOLDER: "dir"}
+
+# Unlike any request sum or checkpoint of a scenario, so that a total shows where it came from.
+REPORTED = {"input_tokens": 9000, "output_tokens": 700, "total_tokens": 9700}
+
+
+def scenario(name: str, about: str, *steps: Step | Iterable[Step], **options: Any) -> Scenario:
+    flat = (each for step in steps for each in (step if isinstance(step, Iterable) else [step]))
+    return Scenario(name, about, tuple(flat), **options)
+
+
+def send(name: str, *effects: Effect, **fields: Any) -> Send:
+    return Send({"cmd": name, **{key: value for key, value in fields.items() if value is not None}}, effects)
+
+
+def on(process: str, *steps: Send) -> tuple[Send, ...]:
+    return tuple(structs.replace(step, process=process) for step in steps)
+
+
+def open_writer(writer: str = "w", **limits: Any) -> Send:
+    return send("open", writer=writer, dir=AUDIT_DIR, prices=PRICES, limits=limits or None)
+
+
+def measured(name: str, plus: int = 0) -> Json:
+    return {PLACEHOLDER: name, "plus": plus}
+
+
+def begin(turn: str, writer: str = "w", **fields: Any) -> Send:
+    usual = {"provider": "anthropic", "model": MODEL, "role": "direct", "request_events": True, "metadata_fails": False}
+    return send("begin_turn", writer=writer, turn=turn, **usual | fields)
+
+
+def body(*texts: str, **fields: Any) -> str:
+    """A Messages body. Its spacing and raw characters would not survive being parsed and written again."""
+    messages = [{"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts)]
+    whole = {"model": MODEL, "max_tokens": 1024, "system": "Réponds brièvement.", "messages": messages, **fields}
+    return json.dumps(whole, ensure_ascii=False)
+
+
+def counts(input_tokens: int, output_tokens: int, **more: Any) -> Json:
+    return {"input_tokens": input_tokens, "output_tokens": output_tokens, **more}
+
+
+def reply(usage: Json | None, **fields: Any) -> Json:
+    outcome = {"status": "complete", "model": MODEL, "stop_reason": "end_turn", "http_status": 200, **fields}
+    return outcome if usage is None else {**outcome, "usage": usage}
+
+
+def failure(**fields: Any) -> Json:
+    return {"status": "error", "error": {"class": "timeout_error", "message": "No reply in time"}, **fields}
+
+
+def request(turn: str, *outcomes: Json, sent: str | None = None, **fields: Any) -> Send:
+    """One attempt for each outcome; by default, one that succeeds."""
+    *retried, last = outcomes or (reply(counts(21, 5)),)
+    effects = (Effect("provider", outcome) for outcome in (*({**each, "retry": True} for each in retried), last))
+    usual = {"provider": "anthropic", "wire": "messages", "model": MODEL}
+    return send("request", *effects, turn=turn, body=sent or body(f"Question of {turn}"), **usual | fields)
+
+
+def checkpoint(turn: str, input_tokens: int, output_tokens: int) -> Send:
+    total = input_tokens + output_tokens
+    return send("checkpoint", turn=turn, usage=counts(input_tokens, output_tokens, total_tokens=total))
+
+
+def end(turn: str, status: str = "done", *, reported: Json | None = REPORTED, reason: str | None = None) -> Send:
+    """End a turn that returns."""
+    return send("end_turn", turn=turn, status=status, reason=reason, reported_usage=reported)
+
+
+def abort(turn: str, status: str = "error") -> Send:
+    """End a turn that does not return."""
+    error = {"class": "provider_error", "message": "The provider gave up"} if status == "error" else None
+    return send("end_turn", turn=turn, status=status, error=error)
+
+
+def whole_turn(turn: str, writer: str = "w", *, sent: str | None = None) -> tuple[Send, ...]:
+    return begin(turn, writer), request(turn, sent=sent), end(turn)
+
+
+def tool_call(
+    turn: str,
+    output: Any = "Four files.",
+    *,
+    admitted: str | None = None,
+    approval: str = "allow",
+    approved: bool = True,
+    success: bool = True,
+    arguments: Any = None,
+) -> Send:
+    decision = {"approval": approval, "model": "cloud", "reason": f"the policy says {approval}"}
+    effects = [Effect("policy", {"decision": decision, "message": "The policy denies this call."})]
+    if approval == "ask":
+        effects.append(Effect("approval", {"approved": approved, "message": "The call was declined."}))
+    if approval == "allow" or (approval == "ask" and approved):
+        produced = {"output": output, "admitted": output if admitted is None else admitted, "success": success}
+        effects.append(Effect("tool", produced))
+    return send("tool_call", *effects, turn=turn, tool="list_files", arguments=arguments or {"path": "notes"})
+
+
+def error(*places: Place, **details: Any) -> Arm:
+    return Arm(Fault(action="error", places=places or ("stream",), **details))
+
+
+def tear(cut: Cut = "half", place: Place = "stream", **details: Any) -> Arm:
+    return Arm(Fault(action="tear", places=(place,), cut=cut, **details))
+
+
+def kill_at(place: Place, **details: Any) -> Arm:
+    return Arm(Fault(action="kill", places=(place,), **details))
+
+
+def under(fault: Arm, *steps: Step) -> tuple[Step, ...]:
+    return fault, *steps, Lift(fault.process)

@@ -1,0 +1,88 @@
+"""The course of `run`: greet the adapter, play the scenarios that apply to it, and gather the cases."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import time
+from collections.abc import Callable, Sequence
+
+from msgspec import structs
+
+from ..adapter.diagnoses import AdapterError
+from ..faults.model import FaultError
+from ..gate.settings import Settings
+from ..results import Case, Examination, Problem
+from .library import LIBRARY
+from .referee import Referee
+from .rig import Rig
+
+Progress = Callable[[int, str], object]  # after each scenario: how many there are, and its id
+
+_MAX_PROBLEMS = 3
+_SLOW_PROBLEMS = ("adapter-hang", "adapter-no-flush", "adapter-no-newline")  # each costs a whole timeout
+_SCENARIOS_PER_WORKER = 6  # fewer do not repay a worker's start
+_MAX_DEFAULT_JOBS = 16
+
+
+def examine(rig: Rig, work: Callable[[Referee, Examination], None]) -> Examination:
+    """Greet the adapter and do some work with it. However that ends, there is an examination to report."""
+    started = time.monotonic()
+    examination = Examination(command="run", subject=shlex.join(rig.command or ()) or "the reference writer")
+    try:
+        referee = Referee(rig)
+        hello = referee.hello
+        examination.subject = f"{hello.name} {hello.version}".strip()
+        examination.tier, examination.profiles = referee.tier, hello.profiles
+        work(referee, examination)
+    except AdapterError as error:
+        examination.problems.append(error.problem)
+    except FaultError as error:
+        examination.problems.append(Problem("fault-failed", f"Faults cannot be injected: {error}."))
+    except KeyboardInterrupt:
+        examination.problems.append(Problem("interrupted", "The run was interrupted, so this report is partial."))
+    examination.seconds = time.monotonic() - started
+    return examination
+
+
+def run_suite(
+    rig: Rig, settings: Settings, *, gateways: Sequence[str] = (), progress: Progress = lambda total, name: None
+) -> Examination:
+    selected = settings.selection.pick_scenarios(LIBRARY)
+
+    def work(referee: Referee, examination: Examination) -> None:
+        from .schedule import schedule
+
+        names = [name for name in selected if referee.applies(LIBRARY[name])]
+        cases: dict[str, Case] = {}
+
+        def on_case(case: Case) -> bool:
+            cases[case.name] = case
+            progress(len(names), case.name)
+            return not (settings.stops_after("run", case) or _is_hopeless(list(cases.values())))
+
+        if names:
+            # The longest first, so that the workers finish together.
+            order = sorted(names, key=lambda name: not LIBRARY[name].sweep) if not settings.fail_fast else names
+            sent = structs.replace(referee.rig, tier=None if gateways else referee.tier)
+            jobs = settings.jobs or _default_jobs(names)
+            examination.problems += schedule(order, sent, on_case, jobs=jobs, gateways=gateways)
+        examination.cases = [cases.get(name) or _unplayed(name) for name in names]
+        if gateways:
+            examination.tier = "the best of each machine"
+
+    return examine(structs.replace(rig, keep_evidence=settings.report_dir is not None), work)
+
+
+def _default_jobs(names: Sequence[str]) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, _MAX_DEFAULT_JOBS, len(names) // _SCENARIOS_PER_WORKER))
+
+
+def _is_hopeless(cases: Sequence[Case]) -> bool:
+    codes = [case.problem.code for case in cases if case.problem]
+    return len(codes) >= _MAX_PROBLEMS or any(code in _SLOW_PROBLEMS for code in codes)
+
+
+def _unplayed(name: str) -> Case:
+    return Case(name=name, baseline_key=name, about=LIBRARY[name].about, skipped="the run stopped before it")
