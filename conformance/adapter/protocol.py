@@ -55,4 +55,4 @@ def flaw_in_hello(hello: Hello) -> str | None:
 
 def _flaw(schema: str, value: Message) -> str | None:
     found = violation(schema, value)
-    return found and f"{found.where or 'the message'}: {found.message}"
+    return found.message if found else None

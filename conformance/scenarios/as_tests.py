@@ -22,7 +22,7 @@ def suite(*adapter: str | PathLike[str], step_timeout: float = STEP_TIMEOUT) -> 
 
     The project's settings and baseline apply. A scenario that could not be exercised is skipped, with the reason.
     """
-    rig = Rig(command=tuple(map(fspath, adapter)) or None, step_timeout=step_timeout)
+    rig = Rig(command=tuple(fspath(word) for word in adapter) or None, step_timeout=step_timeout)
 
     @cache
     def referee() -> Referee:

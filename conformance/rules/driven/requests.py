@@ -67,8 +67,8 @@ def _judge_manifest(script: Script, start: Written, exchange: Exchange, judgemen
     body = json.loads(sent)
     messages = body.get("messages", body.get("input", []))
     if len(manifest["messages"]) != len(messages):
-        counts = {"expected": len(messages), "found": len(manifest["messages"])}
-        judgement.fail("request.manifest", "The manifest has the wrong number of messages.", **counts, **start.place)
+        counts = {"expected": len(messages), "found": len(manifest["messages"]), **start.place}
+        judgement.fail("request.manifest", "The manifest has the wrong number of messages.", **counts)
         return
     parts = {name: (manifest[name], allowed) for name, allowed in _parts_of(body, messages).items()}
     parts |= {f"messages[{index}]": (ref, [messages[index]]) for index, ref in enumerate(manifest["messages"])}

@@ -84,7 +84,7 @@ def _judge_ending(turn: ScriptedTurn, exchange: Exchange, judgement: Judgement) 
     if not exchange.excused:
         require_written(judgement, exchange, turn.written("turn_end", during=exchange), 1, "turn_end")
     for end in turn.written("turn_end"):
-        expected = {key: command[key] for key in ("status", "reason") if key in command}
+        expected: dict[str, object] = {key: command[key] for key in ("status", "reason") if key in command}
         found = {key: end.record["termination"].get(key) for key in expected}
         if "error" in command:
             classes = end.record.get("condition_classes") or ()

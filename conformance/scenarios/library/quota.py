@@ -39,7 +39,7 @@ def _store_fault(name: str, about: str, fault: Arm) -> Scenario:
     return scenario(f"quota.{name}", about, open_writer(), begin("t1"), faulted, again)
 
 
-def _result(name: str, about: str, *outputs: Any, **limits: int) -> Scenario:
+def _result(name: str, about: str, *outputs: Any, **limits: Any) -> Scenario:
     calls = [tool_call("t1", output, admitted="A preview.") for output in outputs]
     return scenario(f"quota.{name}", about, open_writer(**limits), begin("t1"), calls, end("t1"), profiles=("tools",))
 
