@@ -34,7 +34,7 @@ _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bo
 _HEADER = '''\
 # Generated from schemas/ by `python -m corteza_conformance.evidence.codegen`. Do not edit.
 # fmt: off
-# ruff: noqa: C901, E501, SIM102, SIM114
+# ruff: noqa: C901, E501, SIM114
 """Typed audit records. A record is valid if it decodes as one of these and `fine_print_holds` for it."""
 
 from collections.abc import Iterable

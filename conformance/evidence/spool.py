@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from msgspec import msgpack
@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 
 MAX_ROWS_HELD = 50_000
 BUCKETS = 256
+
+_SETUP = """
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS spilled (bucket INTEGER, rows BLOB);
+CREATE INDEX IF NOT EXISTS by_bucket ON spilled (bucket);
+"""
 
 
 class Keyed(Protocol):
@@ -50,7 +57,7 @@ class Spool(Generic[R]):
         held, file = exported
         self.rows += self._decode(held)
         if file:
-            with closing(_connect(file)) as theirs:
+            with _opened(file) as theirs:
                 self._insert(theirs.execute("SELECT bucket, rows FROM spilled ORDER BY rowid"))
             os.remove(file)
         self.settle()
@@ -61,7 +68,7 @@ class Spool(Generic[R]):
             yield from _grouped(self.rows)
             return
         self._spill()
-        with closing(_connect(self._file)) as database:
+        with _opened(self._file) as database:
             for bucket in range(BUCKETS):
                 parts = database.execute("SELECT rows FROM spilled WHERE bucket = ? ORDER BY rowid", (bucket,))
                 yield from _grouped(row for (part,) in parts for row in self._decode(part))
@@ -79,23 +86,20 @@ class Spool(Generic[R]):
     def _insert(self, parts: Iterable[tuple[int, bytes]]) -> None:
         assert self._scratch
         self._file = self._file or os.path.join(self._scratch(), f"{os.urandom(8).hex()}.sqlite")
-        with closing(_connect(self._file)) as database, database:
+        with _opened(self._file) as database:
             database.executemany("INSERT INTO spilled VALUES (?, ?)", parts)
 
 
-def _connect(file: str) -> sqlite3.Connection:
+@contextmanager
+def _opened(file: str) -> Iterator[sqlite3.Connection]:
     import sqlite3
 
-    database = sqlite3.connect(file)
-    database.executescript(
-        """
-        PRAGMA journal_mode = OFF;
-        PRAGMA synchronous = OFF;
-        CREATE TABLE IF NOT EXISTS spilled (bucket INTEGER, rows BLOB);
-        CREATE INDEX IF NOT EXISTS by_bucket ON spilled (bucket);
-        """
-    )
-    return database
+    try:
+        with closing(sqlite3.connect(file)) as database, database:
+            database.executescript(_SETUP)
+            yield database
+    except sqlite3.OperationalError as error:
+        raise OSError(f"{file}: {error}") from error
 
 
 def _grouped(rows: Iterable[R]) -> Iterable[list[R]]:

@@ -39,17 +39,18 @@ class Attempt(NamedTuple):
 
 def is_number(value: object) -> TypeGuard[float]:
     """Whether a value can be a count or a cost. Absurd sizes cannot, which keeps every sum finite and printable."""
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 2**63
+    return (type(value) is int or type(value) is float) and 0 <= value < 2**63
 
 
 def count(usage: Counts | None, key: str) -> float | None:
     """Find one count, under its own name or a provider's."""
-    for path in SOURCES[key]:
-        value: Any = usage
-        for step in path:
-            value = value.get(step) if isinstance(value, dict) else None
-        if is_number(value):
-            return value
+    if usage:
+        for path in SOURCES[key]:
+            value = usage.get(path[0])
+            if value is not None and len(path) > 1:
+                value = value.get(path[1]) if isinstance(value, dict) else None
+            if value is not None and is_number(value):
+                return value
     return None
 
 
@@ -75,7 +76,7 @@ def add_up(usages: Iterable[Counts | None]) -> dict[str, Any] | None:
     parts = [usage for usage in usages if usage]
     if not parts:
         return None
-    total = _add_counts([{key: part.get(key) for key in COUNT_KEYS} for part in parts])
+    total = _add_counts([{key: part[key] for key in COUNT_KEYS if key in part} for part in parts])
     costs = [part.get("cost") for part in parts]
     return {**total, "cost": sum(filter(is_number, costs)) if all(map(is_number, costs)) else None}
 
@@ -105,6 +106,8 @@ def differences(expected: Counts | None, found: Counts | None) -> list[str]:
     A total may be left out where it follows from input and output. The per-TTL split of cache writes is compared only
     where both have one, since Corteza puts a number in its place when the provider sent none.
     """
+    if expected == found:
+        return []
     keys = [key for key in SOURCES if count(expected, key) != count(found, key)]
     if "total_tokens" in keys and _total(expected) == _total(found):
         keys.remove("total_tokens")

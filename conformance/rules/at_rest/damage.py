@@ -104,7 +104,7 @@ def on_gap(stream: Stream, record: records.Gap, line: int) -> None:
     # The record before a gap may have landed although its write was reported as failed.
     before = (stream.record_before(line) or (None,))[0]
     if isinstance(before, records.RequestStart | Ending) and (turn := stream.turns.get(before.turn_id)):
-        turn.doubtful += ((before.attempt_id, "start" if type(before) is records.RequestStart else "ending"),)
+        turn.doubtful.add((before.attempt_id, "start" if type(before) is records.RequestStart else "ending"))
 
 
 def on_unknown_type(stream: Stream, record: records.Envelope, line: int) -> None:
@@ -140,5 +140,6 @@ def on_invalid(stream: Stream, item: Invalid, line: int) -> None:
 
 
 def salvage_tokens(usage: Any) -> Tokens:
-    tokens_in, tokens_out = (arithmetic.count(usage, key) for key in ("input_tokens", "output_tokens"))
+    counts = usage if isinstance(usage, dict) else None
+    tokens_in, tokens_out = (arithmetic.count(counts, key) for key in ("input_tokens", "output_tokens"))
     return tokens_in if type(tokens_in) is int else None, tokens_out if type(tokens_out) is int else None

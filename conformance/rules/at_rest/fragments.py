@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from collections import deque
+from itertools import islice
 
 from corteza_ref.audit.lines import MalformedError, parse_record
 
@@ -33,8 +35,8 @@ def visible_type(fragment: bytes) -> str:
 
 def glued_at(line: bytes) -> int | None:
     """Find the offset of a record that shares a malformed line with other bytes."""
-    starts = [match.start() for match in _RECORD_START.finditer(line, 1)]
-    for start in starts[:1] + starts[1:][-_MAX_STARTS_TRIED:]:
+    starts = (match.start() for match in _RECORD_START.finditer(line, 1))
+    for start in [*islice(starts, 1), *deque(starts, _MAX_STARTS_TRIED)]:
         if _is_record(line[start:]) or _is_record(line[:start]):
             return start
     return None

@@ -29,7 +29,7 @@ def judge_layout(judgement: Judgement, inventory: Inventory) -> None:
 
 def judge_mode(judgement: Judgement, node: Node) -> bool:
     """Report a file or a store that others can reach, and say whether it is one."""
-    if os.name != "posix" or not node.mode & 0o077 or stat.S_ISLNK(node.mode):
+    if os.name != "posix" or not node.mode & 0o077 or not (stat.S_ISREG(node.mode) or stat.S_ISDIR(node.mode)):
         return False
     expected, found = "0700" if stat.S_ISDIR(node.mode) else "0600", f"{stat.S_IMODE(node.mode):04o}"
     judgement.fail("privacy.loose-mode", "this is open to other users", path=node.path, expected=expected, found=found)

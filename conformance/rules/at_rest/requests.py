@@ -43,7 +43,9 @@ def on_ending(stream: Stream, record: Ending, line: int) -> None:
         found = [record.request_id, record.attempt or None]
         stream.fail("request.paired", line, message, expected=[start[1], start[2] or None], found=found)
     raw, usage = record.raw_usage, record.usage
-    if not (type(raw) is dict and usage and _is_plain_copy(raw, usage)):
+    if not raw and not usage:
+        stream.judgement.exercise("usage.not-invented", "usage.unknown-cost")
+    elif not (type(raw) is dict and usage and _is_plain_copy(raw, usage)):
         _judge_usage(stream, raw if type(raw) is dict else {}, as_dict(usage) or {}, line)
 
 

@@ -78,10 +78,11 @@ def on_delivery_end(stream: Stream, record: records.DeliveryEnd, line: int) -> N
         )
         message = f"delivery {record.delivery_id} ends with another {', '.join(changed)} than it started with"
         stream.fail("delivery.same-message", line, message, expected=expected, found=found)
-    confirmed = record.status == "confirmed"
-    if record.acknowledged is (not confirmed) or (record.event_ids and not confirmed):
-        message = f"a delivery's status is {record.status}, but it was {'not ' if confirmed else ''}acknowledged"
-        stream.fail("delivery.acknowledgement", line, message)
+    # A send that fails partway keeps the ids of its earlier parts, so only these two statuses are judged.
+    if record.status == "confirmed" and record.acknowledged is False:
+        stream.fail("delivery.acknowledgement", line, "a delivery is confirmed, but was not acknowledged")
+    elif record.status == "unconfirmed" and (record.acknowledged or record.event_ids):
+        stream.fail("delivery.acknowledgement", line, "a delivery is unconfirmed, but was acknowledged")
 
 
 def _differ(first: object, second: object) -> bool:

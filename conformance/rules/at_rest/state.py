@@ -44,8 +44,9 @@ class Turn(Struct):
     visiting: bool = False
     starts: dict[str, tuple[int, str, object]] = field(default_factory=dict)  # line, request id, number; by attempt
     endings: dict[str, Ending] = field(default_factory=dict)
-    doubtful: tuple[tuple[str, str], ...] = ()  # attempt records that landed, though a gap may count them as lost
+    doubtful: set[tuple[str, str]] = field(default_factory=set)  # attempt records that a gap may count, though present
     calls: dict[str, Call] = field(default_factory=dict)
+    has_loose_capture: bool = False  # a tool_payload named no call
     limits: records.AuditLimits | None = None
     stored: dict[str, records.PayloadRef] = field(default_factory=dict)  # by hash
     omitted: dict[tuple[str, str | None], tuple[int, int]] = field(default_factory=dict)  # line, size; by hash, reason

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import stat
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from ...evidence.decoding import plain
 from ...evidence.inventory import Inventory
 from ...evidence.trees import Node
 from ..judgement import Judgement
-from .rows import CitationRow, ExpiryRow, FileRow, PayloadTable, StreamTotals
+from .rows import CitationRow, ExpiryRow, FileRow, PayloadTable, Row, StreamTotals
 
 _ENTRY = re.compile(r"([0-9a-f]{64})(\.pin)?")
 
@@ -49,80 +50,82 @@ class Stores:
         self._stores = inventory.stores
         self._streams = streams
         self._unseen_upkeep = unseen_upkeep
-        self._by_id: dict[str, list[int]] = {}
+        self._by_id: dict[str, dict[str, int]] = {}  # by stream id, then by the audit directory that holds it
         for index, node in enumerate(self._stores):
-            self._by_id.setdefault(plain(node.name), []).append(index)
-        self._located: dict[tuple[int, str], int | None] = {}
+            self._by_id.setdefault(plain(node.name), {})[os.path.dirname(node.folder)] = index
         self._absent: set[tuple[int, str]] = set()
-        self._held: Counter[int] = Counter()  # bytes, by store
-        self._cited: Counter[int] = Counter()
-        self._changed: set[int] = set()  # stores that may once have held more than they do now
+        self._cited: Counter[int] = Counter()  # the bytes in each store that records refer to
+        self._held: defaultdict[int | None, float] = defaultdict(int)  # the most that each can ever have held
 
     def _fail(self, rule: str, source: int, line: int | None, message: str, **details: Any) -> None:
         self._judgement.fail(rule, message, path=self._documents[source].path, line=line, **details)
 
     def _locate(self, source: int, store_id: str) -> int | None:
-        """Find a store by its stream id. Of several copies, take the nearest to the stream that names it."""
-        if (source, store_id) not in self._located:
+        """Find a store by its stream id. Of several copies, take the one beside the stream that names it."""
+        copies = self._by_id.get(store_id, {})
+        if len(copies) > 1:
             folder = self._documents[source].folder
-            folders = (folder, os.path.dirname(folder))  # a maintenance stream lies one level down
-            near = [os.path.join(name, "payloads") for name in folders]
-            candidates = self._by_id.get(store_id, [])
-            beside = (index for name in near for index in candidates if self._stores[index].folder == name)
-            self._located[source, store_id] = next(beside, candidates[0] if candidates else None)
-        return self._located[source, store_id]
+            for root in (folder, os.path.dirname(folder)):  # A maintenance stream lies one level down.
+                if root in copies:
+                    return copies[root]
+        return next(iter(copies.values()), None)
 
     def judge_payloads(self, groups: Iterable[list[PayloadTable]]) -> None:
+        """Take the rows of each payload. There is more than one file only where a store was copied."""
         for group in groups:
             store_id = group[0].key[:-65]
-            files = {row.store: row for row in group if type(row) is FileRow and row.state != "pin"}
-            cited = set()
+            files: dict[int | None, FileRow] = {}
+            pinned: set[int | None] = set()
+            citations: list[CitationRow] = []
+            expiries: dict[int | None, list[ExpiryRow]] = {}
             for row in group:
-                if isinstance(row, FileRow):
-                    self._held[row.store] += row.size
-                    if row.state in ("damaged", "unread"):
-                        self._changed.add(row.store)
-                    continue
+                if isinstance(row, CitationRow):
+                    citations.append(row)
+                elif isinstance(row, ExpiryRow):
+                    expiries.setdefault(self._locate(row.source, store_id), []).append(row)
+                elif row.state == "pin":
+                    pinned.add(row.store)
+                else:
+                    files[row.store] = row
+                    self._held[row.store] += row.size if row.state == "intact" else math.inf
+            for store, rows in expiries.items():
+                self._judge_expiries(rows, store, is_lost_pin=store in pinned and store not in files)
+            counted = set()
+            for row in citations:
                 store = self._locate(row.source, store_id)
-                file = None if store is None else files.get(store)
-                if isinstance(row, ExpiryRow):
-                    self._judge_expiry(row, store, group, is_gone=file is None)
-                elif file is None:
-                    self._judge_absence(row, store, group)
-                elif file.state == "intact":
-                    if store not in cited:
-                        cited.add(store)
-                        self._cited[file.store] += file.size
-                    if row.size != file.size:
-                        message = f"the reference to payload {row.key[-64:-52]} gives the wrong size"
-                        self._fail("payload.size", row.source, row.line, message, expected=file.size, found=row.size)
+                if store not in files:
+                    self._judge_absence(row, store, expiries.get(store, ()))
+                elif files[store].state == "intact":
+                    self._judge_size(row, files[store], is_first=store not in counted)
+                    counted.add(store)
         if self._cited:
             self._judgement.exercise("payload.size", "payload.missing", "payload.expired")
 
-    def _judge_expiry(self, row: ExpiryRow, store: int | None, group: list[PayloadTable], *, is_gone: bool) -> None:
-        if store is None:
-            return
-        self._changed.add(store)
-        if row.status == "removed":
-            self._judgement.exercise("expiry.pinned")
-            if is_gone and FileRow(row.key, store, "pin") in group:
-                self._fail("expiry.pinned", row.source, row.line, f"payload {row.key[-64:-52]} is pinned")
+    def _judge_size(self, row: CitationRow, file: FileRow, *, is_first: bool) -> None:
+        if is_first:
+            self._cited[file.store] += file.size
+        if row.size != file.size:
+            message = f"the reference to {_name(row)} gives the wrong size"
+            self._fail("payload.size", row.source, row.line, message, expected=file.size, found=row.size)
 
-    def _judge_absence(self, row: CitationRow, store: int | None, group: list[PayloadTable]) -> None:
-        store_id, name = row.key[:-65], f"payload {row.key[-64:-52]}"
-        statuses = Counter(
-            other.status
-            for other in group
-            if type(other) is ExpiryRow and self._locate(other.source, store_id) == store
-        )
-        if store is not None:
-            self._changed.add(store)
+    def _judge_expiries(self, rows: list[ExpiryRow], store: int | None, *, is_lost_pin: bool) -> None:
+        self._held[store] = math.inf
+        for row in rows:
+            if row.status == "removed":
+                self._judgement.exercise("expiry.pinned")
+                if is_lost_pin:
+                    self._fail("expiry.pinned", row.source, row.line, f"{_name(row)} was removed, but has a pin")
+
+    def _judge_absence(self, row: CitationRow, store: int | None, expiries: Iterable[ExpiryRow]) -> None:
+        store_id = row.key[:-65]
+        statuses = Counter(expiry.status for expiry in expiries)
+        self._held[store] = math.inf
         if statuses["removed"] or statuses["intent"] > statuses["failed"]:
-            self._fail("payload.expired", row.source, row.line, f"{name} has expired")
+            self._fail("payload.expired", row.source, row.line, f"{_name(row)} has expired")
         elif row.source in self._unseen_upkeep:
             return
         elif store is not None:
-            self._fail("payload.missing", row.source, row.line, f"{name} is not in its store")
+            self._fail("payload.missing", row.source, row.line, f"{_name(row)} is not in its store")
         elif (row.source, store_id) not in self._absent:
             self._absent.add((row.source, store_id))
             self._fail("payload.missing", row.source, row.line, f"the store payloads/{store_id} is not in the tree")
@@ -139,7 +142,11 @@ class Stores:
                 path, found = self._stores[store].path, self._cited[store]
                 self._judgement.fail("quota.within-limits", message, path=path, expected=expected, found=found)
             refusal, held = totals.refusal, self._held[store]
-            if refusal and store not in self._changed and held <= refusal.room:
+            if refusal and held <= refusal.room:
                 quota = refusal.room + refusal.size
                 message = f"{refusal.size} bytes are omitted as quota, but the store holds only {held} of {quota:.0f}"
                 self._fail("quota.reason-justified", totals.source, refusal.line, message)
+
+
+def _name(row: Row) -> str:
+    return f"payload {row.key[-64:-52]}"

@@ -64,7 +64,7 @@ def on_event(stream: Stream, record: records.ToolEvent, line: int) -> None:
             stream.fail("tool.once", line, f"call {record.call_id} already had a final outcome on line {call.finished}")
         call.finished = line
         if outcome == "ran" and (call.refused or not (call.decided and call.started and call.captured)):
-            _judge_sequence(stream, call, record, line)
+            _judge_sequence(stream, turn, call, record, line)
     elif outcome not in _PROGRESS:
         call.finished = call.finished or -1  # Outcomes are open, and any other may be a call's last.
     elif type(record.decision) is records.Decision and record.decision.approved is not None:
@@ -73,8 +73,9 @@ def on_event(stream: Stream, record: records.ToolEvent, line: int) -> None:
         captures.hold(stream, turn, (record.result,), line)
 
 
-def _judge_sequence(stream: Stream, call: Call, record: records.ToolEvent, line: int) -> None:
-    steps = {"policy": call.decided, "start": call.started, "tool_payload": call.captured or not record.success}
+def _judge_sequence(stream: Stream, turn: Turn, call: Call, record: records.ToolEvent, line: int) -> None:
+    captured = call.captured or turn.has_loose_capture or not record.success
+    steps = {"policy": call.decided, "start": call.started, "tool_payload": captured}
     if call.refused:
         stream.fail("tool.sequence", line, f"call {record.call_id} ran, although it was refused")
     elif not all(steps.values()) and stream.holes.last_line < call.line:
@@ -85,8 +86,7 @@ def _judge_sequence(stream: Stream, call: Call, record: records.ToolEvent, line:
 def on_payload(stream: Stream, record: records.ToolPayload, line: int) -> None:
     turn = stream.turns.get(record.turn_id) or host_of(stream, record, line)
     if record.call_id is None:
-        for call in turn.calls.values():
-            call.captured = True
+        turn.has_loose_capture = True
     elif not turn.visiting:
         call = turn.calls.get(record.call_id) or _unknown_call(stream, turn, record.call_id, record, line)
         call.captured = True

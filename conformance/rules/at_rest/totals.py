@@ -11,6 +11,7 @@ import msgspec
 from ...evidence import records
 from . import arithmetic
 from .arithmetic import Attempt
+from .holes import Cause
 from .rows import Tokens
 from .state import Stream, Turn
 
@@ -24,8 +25,10 @@ def as_dict(usage: object) -> Usage:
     """Turn a typed usage into the dict that the arithmetic takes. R's `[]` is no usage."""
     if not isinstance(usage, records.Usage | records.CacheCreation):
         return None
-    fields: dict[str, Any] = msgspec.to_builtins(usage)
-    return {key: value for key, value in fields.items() if value is not None}
+    fields = {key: value for key, value in msgspec.structs.asdict(usage).items() if value is not None}
+    if type(fields.get("cache_creation")) is records.CacheCreation:
+        fields["cache_creation"] = as_dict(fields["cache_creation"])
+    return fields
 
 
 def tokens(usage: object) -> Tokens:
@@ -52,11 +55,11 @@ def judge_ending(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) ->
     for attempt_id, (start, _, _) in turn.starts.items():
         if attempt_id not in turn.endings:
             stream.fail("effect.unresolved", start, f"attempt {attempt_id} has no ending")
-    # A claim on a lost record can be excused, but never along with a claim that coverage is complete.
-    excusable = causes & {"counted", "damage"} if end.request_coverage != "complete" else set()
-    _judge_coverage(stream, attempts, end, line, interrupted=stream.holes.last_line > turn.start)
-    _judge_lists(stream, turn, end, line, causes & {"counted", "damage"})
-    _judge_sum(stream, turn, attempts, end, line, excusable)
+    upheld = _judge_coverage(stream, attempts, end, line, interrupted=stream.holes.last_line > turn.start)
+    # A claim on a lost record can be excused, but not while the claim that coverage is complete stands.
+    excuses = set() if upheld and end.request_coverage == "complete" else causes - {"retried"}
+    _judge_lists(stream, turn, end, line, excuses)
+    _judge_sum(stream, turn, attempts, end, line, excuses)
 
 
 def _as_written(turn: Turn, attempt_id: str) -> Attempt:
@@ -161,21 +164,23 @@ def _drops_zero(basis: str, named: Usage, usage: Usage, key: str) -> bool:
 
 def _judge_coverage(
     stream: Stream, attempts: dict[str, Attempt], end: records.TurnEnd, line: int, *, interrupted: bool
-) -> None:
+) -> bool:
     claimed = end.request_coverage
     expected = arithmetic.request_coverage(list(attempts.values()), observed=bool(attempts) or claimed != "unavailable")
     if claimed == expected or (claimed == "partial" and interrupted):
-        return
+        return True
     shortfalls = (f"attempt {name} {lack}" for name, item in attempts.items() if (lack := arithmetic.shortfall(item)))
     reason = next(shortfalls, "every attempt is complete" if attempts else "the turn has no request record")
     stream.fail(
         "usage.coverage", line, f"request_coverage is {claimed}, but {reason}", expected=expected, found=claimed
     )
+    return False
 
 
-def _judge_lists(stream: Stream, turn: Turn, end: records.TurnEnd, line: int, causes: set[Any]) -> None:
+def _judge_lists(stream: Stream, turn: Turn, end: records.TurnEnd, line: int, causes: set[Cause]) -> None:
     starts = {(name, "start"): start[1] for name, start in turn.starts.items()}
-    written = starts | {(name, "ending"): ending.request_id for name, ending in turn.endings.items()}
+    endings = {(name, "ending"): starts.get((name, "start"), item.request_id) for name, item in turn.endings.items()}
+    written = starts | endings
     sure = {key: request_id for key, request_id in written.items() if key not in turn.doubtful}
     for field, listed, possible, certain in (
         ("attempt_ids", end.attempt_ids, set(turn.starts), {name for name, part in sure if part == "start"}),
@@ -190,10 +195,10 @@ def _judge_lists(stream: Stream, turn: Turn, end: records.TurnEnd, line: int, ca
 
 
 def _judge_sum(
-    stream: Stream, turn: Turn, attempts: dict[str, Attempt], end: records.TurnEnd, line: int, causes: set[Any]
+    stream: Stream, turn: Turn, attempts: dict[str, Attempt], end: records.TurnEnd, line: int, causes: set[Cause]
 ) -> None:
     claimed = as_dict(end.request_usage) or {}
-    doubts = [name for name, part in turn.doubtful if part == "ending"]
+    doubts = sorted(name for name, part in turn.doubtful if part == "ending")
     if len(doubts) > MAX_DOUBTS:
         return
     sums = [
@@ -217,7 +222,7 @@ def _judge_sum(
 
 
 def _fail_or_excuse(
-    stream: Stream, rule: str, line: int, message: str, causes: set[Any], details: dict[str, Any]
+    stream: Stream, rule: str, line: int, message: str, causes: set[Cause], details: dict[str, Any]
 ) -> None:
     """Judge a claim that rests on a record that is not there. The writer knew of a gap, but not of later damage."""
     if not causes:

@@ -78,7 +78,7 @@ RULES = (
     ),
     Rule(
         id="delivery.acknowledgement",
-        statement="A delivery is `confirmed` exactly when it was acknowledged, and only a confirmed one has event ids.",
+        statement="A `confirmed` delivery was acknowledged. An `unconfirmed` one was not, and has no event ids.",
         hint="Derive `status`, `acknowledged` and `event_ids` from the room's one reply.",
         source="behaviour",
         commands=EVERYWHERE,
