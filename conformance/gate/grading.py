@@ -22,6 +22,7 @@ from ..reports.model import (
 from ..reports.redaction import redacted
 from ..results import Case, Examination, Problem
 from ..rules.catalogue import CATALOGUE
+from ..rules.rule import HEADLINE_AREAS
 from .excuses import find_faults
 from .selection import Selection, required_by
 from .settings import Settings, key_of, place_of
@@ -136,8 +137,10 @@ def _folded(by_case: list[list[GradedFinding]]) -> list[GradedFinding]:
     return findings
 
 
-def _worst_first(finding: GradedFinding) -> tuple[bool, bool, int]:
-    return not finding.blocking, finding.excused is not None, _SEVERITY[finding.level]
+def _worst_first(finding: GradedFinding) -> tuple[bool, bool, int, bool]:
+    """Among equals the headline areas lead, since a missing gap is the cause of a missing start, and not its effect."""
+    minor = CATALOGUE[finding.rule].area not in HEADLINE_AREAS
+    return not finding.blocking, finding.excused is not None, _SEVERITY[finding.level], minor
 
 
 def _required(examination: Examination, settings: Settings, listed: set[str], exercised: set[str]) -> set[str]:

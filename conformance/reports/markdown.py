@@ -16,7 +16,7 @@ FINDINGS_PER_RULE = 3
 _LISTED = 10
 
 _VERDICT_SIGNS: dict[Verdict, str] = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️"}
-_SIGNS: dict[Standing, str] = {"fail": "❌", "warn": "⚠️", "known": "☑️", "pass": "✅", "unjudged": "⚪"}
+_SIGNS: dict[Standing, str] = {"fail": "❌", "warn": "⚠️", "known": "☑️", "pass": "✅", "noted": "📝", "unjudged": "⚪"}
 
 
 def render(report: Report) -> str:

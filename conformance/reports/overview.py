@@ -17,8 +17,10 @@ from .model import GradedFinding, Report, RuleResult, Verdict
 VERDICT_WORDS: dict[Verdict, str] = {"pass": "CONFORMS", "fail": "FAILS", "inconclusive": "COULD NOT JUDGE"}
 PARTIAL_HINT = "`corteza-conformance doctor` shows what this machine can inject; --allow-partial accepts the verdict."
 
-Standing = Literal["fail", "warn", "known", "pass", "unjudged"]
-SIGNS: dict[Standing, str] = {"fail": "✗", "warn": "!", "known": "~", "pass": "✓", "unjudged": "○"}
+Standing = Literal["fail", "warn", "known", "pass", "noted", "unjudged"]
+# Worst first: an area stands as the first of these that one of its rules has.
+SIGNS: dict[Standing, str] = {"fail": "✗", "warn": "!", "known": "~", "pass": "✓", "noted": "i", "unjudged": "○"}
+_WORDS = {"fail": "failed", "warn": "warned", "noted": "noted", "known": "known to fail", "pass": "passed"}
 
 
 class Area(Struct, frozen=True):
@@ -41,7 +43,7 @@ def some(names: Sequence[str], limit: int) -> str:
 
 def standing(rule: RuleResult) -> Standing:
     if rule.outcome == "fail":
-        return "fail" if rule.blocking else "warn"
+        return "fail" if rule.blocking else "noted" if rule.level == "note" else "warn"
     return "pass" if rule.outcome == "pass" else "known" if rule.outcome == "expected_failure" else "unjudged"
 
 
@@ -66,15 +68,13 @@ def headline(report: Report) -> str:
 
 def tally(rules: Iterable[RuleResult]) -> str:
     """How many rules came to each end."""
-    words = ("failed", "warned", "noted", "known to fail", "passed", "not exercised", "not applicable")
+    words = (*_WORDS.values(), "not exercised", "not applicable")
     counts = Counter(map(outcome_word, rules))
     return ", ".join(f"{counts[word]} {word}" for word in words if counts[word])
 
 
 def outcome_word(rule: RuleResult) -> str:
-    if rule.outcome == "fail":
-        return "failed" if rule.blocking else "noted" if rule.level == "note" else "warned"
-    return {"pass": "passed", "expected_failure": "known to fail"}.get(rule.outcome, rule.outcome.replace("_", " "))
+    return _WORDS.get(standing(rule), rule.outcome.replace("_", " "))
 
 
 def areas(report: Report) -> list[Area]:
@@ -114,7 +114,7 @@ def facts(report: Report) -> list[str]:
         listed += [f"{count(number, 'token')} {way}" for way, number in tokens.items() if number is not None]
     if report.tier:
         listed.append(f"fault tier {report.tier}")
-    if report.seconds:
+    if report.seconds >= 0.01:
         listed.append(f"{report.seconds:.2f} s" if report.seconds < 10 else f"{report.seconds:.0f} s")
     return listed
 

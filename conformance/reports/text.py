@@ -101,7 +101,7 @@ def _findings(report: Report, width: int, room: int) -> list[str]:
     for finding in overview.in_turns(candidates):
         block = ["", *_finding(finding, width, breaches.pop(finding.rule, 0))]
         room -= _rows(block, width)
-        if room < 5 and (shown or not blocking):
+        if room < _rows(_left_out(report, [*shown, finding], width), width) and (shown or not blocking):
             break
         lines += block
         shown.append(finding)
@@ -116,9 +116,10 @@ def _left_out(report: Report, shown: list[GradedFinding], width: int) -> list[st
     names = [f"{rule.id} ({left[rule.id]:,})" for rule in failed if left[rule.id]]
     if not names:
         return []
+    limit = max(4, min(sum(rule.blocking for rule in failed), width // 9))
     return [
         "",
-        *_wrapped(f"Not shown: {some(names, 6)}", width, "", "  "),
+        *_wrapped(f"Not shown: {some(names, limit)}", width, "", "  "),
         style("See one rule's findings with --rule ID, or all of them with --report-dir DIR.", dim=True),
     ]
 

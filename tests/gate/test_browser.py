@@ -51,15 +51,20 @@ def test_a_failed_area_leads_to_the_fault_the_damage_and_the_replay(show):
     finding = page.locator(f"[data-rule='{GAP}'] .finding")
     assert finding.locator("dd.fault").inner_text() == full_finding().fault
     assert finding.locator(".damaged mark").inner_text() == '{"type":"request_st'
+    assert finding.locator(".line").count() == 3
     finding.get_by_role("button", name="Copy").click()
     assert page.evaluate("getSelection().toString()") == full_finding().replay
+
+
+def test_the_line_of_a_finding_is_marked_though_it_is_whole(show):
+    assert show(checked(full_finding(line=8))).locator(".named mark").inner_text() == '{"type":"turn_end"}'
 
 
 def test_a_square_of_the_map_leads_to_the_finding_of_its_fault(show):
     page = show(swept())
     square = page.locator("[data-case=tear] a.square")
     square.hover()
-    assert "tear at point 2 (write a.jsonl)" in page.locator("#map figcaption").inner_text()
+    assert "tear at write a.jsonl" in page.locator("#map figcaption").inner_text()
     square.click()
     assert page.locator(".finding h3").all_inner_texts() == ["Broken by the tear."]
 
@@ -97,7 +102,7 @@ def test_a_hundred_thousand_findings_are_paged_and_searchable(show):
     page = show(Examination(command="check", subject="audit", cases=[Case(name="audit", findings=findings)]))
     assert Path("out/report.html").stat().st_size < 15_000_000
     page.get_by_role("button", name="Show more").click()
-    assert page.locator(".finding").count() == 28
+    assert page.locator(".finding").count() == 27
     assert page.locator("*").count() < 10_000
     page.locator("#filter").fill("number 99999.")
     assert page.locator("#matches").inner_text().startswith("1 finding matches")

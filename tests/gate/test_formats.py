@@ -168,13 +168,13 @@ def test_the_sweep_map_tells_failures_from_excused_ones():
     entry = {"rule": GAP, "fault": "error", "reason": "Accepted."}
     Path("known.json").write_text(json.dumps({"version": 1, "expected_failures": [entry]}))
     squares = re.findall(
-        r'"square (\w+)"[^>]* aria-label="(\w+) at point (\d)', shown(swept(), "html", "--baseline", "known.json")
+        r'"square (\w+)"[^>]* aria-label="(\w+) at (\w+)', shown(swept(), "html", "--baseline", "known.json")
     )
     assert squares == [
-        ("known", "error", "1"),
-        ("unjudged", "error", "2"),
-        ("pass", "tear", "1"),
-        ("fail", "tear", "2"),
+        ("known", "error", "mkdir"),
+        ("unjudged", "error", "write"),
+        ("pass", "tear", "mkdir"),
+        ("fail", "tear", "write"),
     ]
 
 

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from corteza_conformance.faults.tiers import probe
 from tests.gate import hosts
 
 TESTS = """
@@ -81,6 +82,15 @@ def test_the_fixture_fails_the_test_that_left_bad_records(tmp_path, arguments):
     assert "allow_empty" in results["test_silent"]["failure"]
     assert "allow_empty" not in results["test_own_failure"]["failure"]
     assert "turn.unresolved" in results["test_strict"]["failure"]
+
+
+def test_the_documented_example_passes(tmp_path):
+    if not (seccomp := probe()[0]).available:
+        pytest.skip(seccomp.reason)
+    hosts.install()
+    page = (Path(__file__).resolve().parents[2] / "docs" / "ci.md").read_text()
+    Path("test_host.py").write_text(page.split("```python\n")[1].split("```")[0])
+    assert list(run_pytest(tmp_path, "-n", "2").values()) == [{}, {}]
 
 
 def test_loading_the_plugin_imports_nothing_but_pytest():

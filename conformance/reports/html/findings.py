@@ -28,7 +28,7 @@ def pack_findings(report: Report) -> str:
         details |= overview.particulars(finding) | {"also in": ", ".join(finding.also_in) or None}
         packed: list[Any] = [*(index(details.get(field)) for field in _FIELDS), finding.occurrences]
         if (excerpt := finding.excerpt) and position < EXCERPTS_PER_RULE:
-            packed.append([excerpt.first_line, [index(line) for line in excerpt.lines], excerpt.damaged])
+            packed.append([excerpt.first_line, [index(line) for line in excerpt.lines], excerpt.damaged, finding.line])
         return packed
 
     rows = {

@@ -1,7 +1,7 @@
 "use strict";
 // Everything from the report reaches the page as a text node. Nothing here parses markup.
 
-const FIRST_PAGE = 3;
+const FIRST_PAGE = 2;
 const LATER_PAGES = 25;
 const LABELS = ["at", "scenario", "fault", "also in", "expected", "found", "excused"];
 
@@ -21,11 +21,12 @@ function prose(text) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part));
 }
 
-function excerpt([firstLine, lines, damaged]) {
+function excerpt([firstLine, lines, damaged, named]) {
   const listing = lines.map((text, offset) => {
     const bad = damaged.includes(firstLine + offset);
-    const gutter = element("span", "number", `${bad ? "✗ " : ""}${firstLine + offset}`);
-    return element("div", bad ? "line damaged" : "line", gutter, element(bad ? "mark" : "span", "", texts[text]));
+    const [kind, sign] = bad ? ["damaged", "✗"] : firstLine + offset === named ? ["named", "→"] : ["", ""];
+    const gutter = element("span", "number", `${sign} ${firstLine + offset}`);
+    return element("div", `line ${kind}`, gutter, element(kind ? "mark" : "span", "", texts[text]));
   });
   const box = element("div", "excerpt", ...listing);
   box.addEventListener("click", () => box.classList.add("whole"));

@@ -16,7 +16,7 @@ class Square(NamedTuple):
 
 
 class Grid(NamedTuple):
-    points: list[tuple[int, str]]
+    points: list[str]
     rows: dict[str, list[Square | None]]
     hidden_points: int
     sampled: bool
@@ -39,7 +39,7 @@ def lay_out_map(report: Report) -> Grid:
             standing, result = "fail" if counting else "known", f"broke {', '.join(rules)}"
         else:
             standing, result = "pass", "broke no selected rule" if cell.rules else "passed"
-        label = f"{cell.fault} at point {cell.point + 1} ({sweep.points[cell.point]}): {result}"
+        label = f"{cell.fault} at {sweep.points[cell.point]}: {result}"
         squares[cell.fault, cell.point] = Square(standing, label, next(iter(counting or rules), None))
 
     failing = {point for (_, point), square in squares.items() if square.rule}
@@ -47,7 +47,7 @@ def lay_out_map(report: Report) -> Grid:
     shown = sorted(tried[:MAX_COLUMNS])
     rows = {fault: [squares.get((fault, point)) for point in shown] for fault in sweep.faults}
     return Grid(
-        points=[(point + 1, sweep.points[point]) for point in shown],
+        points=[sweep.points[point] for point in shown],
         rows={fault: row for fault, row in rows.items() if any(row)},
         hidden_points=len(tried) - len(shown),
         sampled=sweep.sampled,

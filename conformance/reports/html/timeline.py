@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import accumulate, pairwise
 from math import log1p
-from pathlib import PurePosixPath
 from statistics import median
 from typing import NamedTuple
 
@@ -30,6 +29,7 @@ class Shape(NamedTuple):
 
 class Track(NamedTuple):
     name: str
+    folder: str
     path: str
     shapes: list[Shape]
     depth: int
@@ -116,7 +116,8 @@ def _track(lane: Lane, spans: list[_Span], axis: dict[datetime | None, float]) -
             busy_until[depth] = max(busy_until[depth], x + width)
         shapes.append(Shape(_kind(mark), x, round(width, 2), depth, _label(mark), f"{lane.path}:{mark.line}"))
     shapes.sort(key=lambda shape: shape.kind in ("gap", "tear"))  # damage is drawn on top
-    return Track(PurePosixPath(lane.path).name, lane.path, shapes, 1 + max(s.depth for s in shapes), lane.unlisted)
+    folder, _, name = lane.path.rpartition("/")
+    return Track(name, folder, lane.path, shapes, 1 + max(shape.depth for shape in shapes), lane.unlisted)
 
 
 def _kind(mark: Mark) -> str:
