@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Collection
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, NoReturn, cast, get_args
 
@@ -41,7 +41,6 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--profile": {"metavar": "NAME", "multiple": True, "help": "Judge only this profile, such as core."},
     "--scenario": {"metavar": "ID", "multiple": True, "help": "Try only this scenario, or kind of fault in a sweep."},
 }
-_NAMES = [flags.replace("/", " ").split()[0].removeprefix("--").replace("-", "_") for flags in _OPTIONS]
 
 
 class Refusal(click.ClickException):
@@ -55,10 +54,24 @@ class Refusal(click.ClickException):
 
 def gate_options(function: Callable[..., None]) -> Callable[..., None]:
     """Give a command the common options, as one `settings` argument."""
+    return _with_options(function, _OPTIONS)
+
+
+def gate_options_without(*unwanted: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """`gate_options` for a command that would ignore some flags, such as `--jobs`."""
+    return partial(_with_options, spellings=[each for each in _OPTIONS if _flag(each) not in unwanted])
+
+
+def _flag(spelling: str) -> str:
+    return spelling.replace("/", " ").split()[0]
+
+
+def _with_options(function: Callable[..., None], spellings: Collection[str]) -> Callable[..., None]:
+    names = [_flag(spelling).removeprefix("--").replace("-", "_") for spelling in spellings]
 
     @wraps(function)
     def with_settings(**arguments: Any) -> None:
-        flags = {name: value for name in _NAMES if (value := arguments.pop(name)) not in (None, ())}
+        flags = {name: value for name in names if (value := arguments.pop(name)) not in (None, ())}
         name = click.get_current_context().command.name
         command = cast(Command, name) if name in get_args(Command) else None
         try:
@@ -68,8 +81,8 @@ def gate_options(function: Callable[..., None]) -> Callable[..., None]:
         except SettingsError as error:
             raise Refusal(str(error)) from None
 
-    for flags, details in reversed(_OPTIONS.items()):
-        click.option(*flags.split(), default=None, **details)(with_settings)
+    for spelling in reversed(list(spellings)):
+        click.option(*spelling.split(), default=None, **_OPTIONS[spelling])(with_settings)
     return with_settings
 
 

@@ -85,7 +85,7 @@ def _rule(result: RuleResult, findings: list[GradedFinding], *, unfolded: bool) 
 
 def _remarks(report: Report) -> list[str]:
     rows = overview.unjudged(report, limit=_LISTED)
-    unjudged = [f"- {label}: {as_code_span(shorten(text, 600))}" for label, text in rows[:_LISTED]]
+    unjudged = [f"- {label}: {as_code_span(shorten(text, 600))}" for label, text in rows]
     notes = [f"- {as_code_span(shorten(note, 400))}" for note in report.notes[:_LISTED]]
     sections = {"### Not judged": unjudged, "### Notes": notes}
     return [block for title, items in sections.items() if items for block in (title, "\n".join(items))]

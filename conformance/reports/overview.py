@@ -120,13 +120,17 @@ def facts(report: Report) -> list[str]:
 
 
 def unjudged(report: Report, limit: int) -> list[tuple[str, str]]:
-    """What went unjudged and why, as labels and texts, with at most `limit` names in each."""
+    """What went unjudged and why, as labels and texts, with at most `limit` names in each and `limit` rows of skips."""
     optional = [rule.id for rule in report.with_outcome("not_exercised") if not rule.required]
     undeclared = sorted({CATALOGUE[rule.id].profile for rule in report.with_outcome("not_applicable")})
     # Where the required rules are the verdict's reason, each format gives them a place of their own.
     missed = [] if report.stopped_by_missed else report.missed
     rows = [("Required, not exercised", some(missed, limit))] if missed else []
-    rows += [("Skipped", f"{some(names, limit)} ({why})") for why, names in report.skipped_by_reason().items()]
+    skips = list(report.skipped_by_reason().items())
+    if len(skips) > limit:
+        rest = [name for _, names in skips[limit - 1 :] for name in names]
+        skips[limit - 1 :] = [("for reasons that the JSON and HTML reports give", rest)]
+    rows += [("Skipped", f"{some(names, limit)} ({why})") for why, names in skips]
     if optional:
         rows.append(("Not exercised", some(optional, limit)))
     if undeclared:

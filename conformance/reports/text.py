@@ -64,7 +64,7 @@ def _head(report: Report, width: int) -> list[str]:
 def _foot(report: Report, width: int) -> list[str]:
     paragraphs = [f"Rules: {overview.tally(report.rules)}.", f"Examined: {', '.join(overview.facts(report))}."]
     unjudged = [f"{label}: {text}" for label, text in overview.unjudged(report, limit=3)]
-    paragraphs += _first(unjudged, 5) + _first(report.notes, 4)
+    paragraphs += unjudged + _first(report.notes, 4)
     return ["", *(line for text in paragraphs for line in _wrapped(text, width, "", "  "))]
 
 

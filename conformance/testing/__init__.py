@@ -1,8 +1,13 @@
 """Helpers for a host's own pytest suite."""
 
+from typing import TYPE_CHECKING
+
 from .faults import assert_survives, run_under_fault
 from .turns import Turn, assert_turns, assert_usage, read_turns
 from .verdicts import assert_conforms
+
+if TYPE_CHECKING:
+    from ..scenarios.as_tests import suite
 
 __all__ = [
     "Turn",
@@ -12,4 +17,15 @@ __all__ = [
     "assert_usage",
     "read_turns",
     "run_under_fault",
+    "suite",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Only `suite` needs the library of scenarios, which is slow to build."""
+        if name != "suite":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ..scenarios.as_tests import suite
+
+        return suite

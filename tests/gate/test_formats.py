@@ -87,6 +87,12 @@ def test_text_fits_the_screen_however_much_is_wrong(width, height):
     assert any(line.startswith("Not shown:") for line in lines)
 
 
+def test_many_reasons_for_skipping_crowd_nothing_out():
+    document = shown(ran(*(case(f"s{n}", skipped=f"reason {n}") for n in range(30))), "text")
+    assert "Skipped: s2, s3, s4 and 25 more" in document
+    assert "Profiles not declared" in document
+
+
 def test_text_shows_where_two_long_values_differ():
     document = shown(checked(finding(expected="x" * 900 + "LEFT", found="x" * 900 + "RIGHT")), "text")
     assert "LEFT" in document

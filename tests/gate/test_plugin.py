@@ -93,6 +93,17 @@ def test_the_documented_example_passes(tmp_path):
     assert list(run_pytest(tmp_path, "-n", "2").values()) == [{}, {}]
 
 
+def test_one_line_makes_an_item_of_each_scenario(tmp_path):
+    Path("test_suite.py").write_text(
+        "from corteza_conformance.testing import suite\ntest_reference = suite()\ntest_mute = suite('true')\n"
+    )
+    results = run_pytest(tmp_path, "-n", "2", "-k", "quota.store-of-nothing")
+    assert results.pop("test_reference[quota.store-of-nothing]") == {}
+    assert {name: list(result) for name, result in results.items()} == {
+        "test_mute[quota.store-of-nothing]": ["failure"]
+    }
+
+
 def test_loading_the_plugin_imports_nothing_but_pytest():
     program = (
         "import pytest, sys; a = {*sys.modules}; import corteza_conformance.pytest_plugin; print(*{*sys.modules} - a)"

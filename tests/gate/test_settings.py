@@ -1,8 +1,11 @@
 from pathlib import Path
 
+import click
 import msgspec
 import pytest
+from click.testing import CliRunner
 
+from corteza_conformance.cli.options import gate_options_without
 from corteza_conformance.gate.errors import SettingsError
 from corteza_conformance.gate.selection import Selection
 from corteza_conformance.gate.settings import Settings, load_settings
@@ -90,6 +93,16 @@ def test_flags_that_cannot_work_are_refused(arguments, cause):
     result = gate(checked(), *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_a_command_can_do_without_some_flags():
+    @click.command("replay")
+    @gate_options_without("--jobs", "--fail-fast")
+    def command(settings):
+        click.echo(settings.fail_on)
+
+    assert CliRunner().invoke(command, ["--fail-on", "warning"]).stdout == "warning\n"
+    assert [CliRunner().invoke(command, [flag]).exit_code for flag in ("-j2", "--no-fail-fast")] == [2, 2]
 
 
 def test_scenarios_are_picked_by_pattern_in_their_own_order():
