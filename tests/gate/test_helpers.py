@@ -112,7 +112,7 @@ def test_a_fault_that_cannot_or_does_not_fire_is_an_error(directory, seccomp):
         run_under_fault(HOST, "tear_once", directory)
     with pytest.raises(ValueError, match="It suits"):
         run_under_fault(HOST, "tear-once", directory, point="stream:write:999")
-    only_once = ["sh", "-c", 'test -e ran || { touch ran; echo {} > "$0/a.jsonl"; }', "{dir}"]
+    only_once = ["sh", "-c", 'test -e ran || { touch ran; exec "$@"; }', "sh", *HOST]
     with pytest.raises(AssertionError, match="did not fire"):
         run_under_fault(only_once, "error-once", directory)
 
