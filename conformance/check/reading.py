@@ -110,7 +110,7 @@ class Reading:
             file.take_transcript(batch)
             self.turns.settle()
         if file.other_version is not None:
-            self._refuse_version(node, TRANSCRIPT_VERSION)
+            self._refuse_version(node, file.other_version, TRANSCRIPT_VERSION)
 
     def _read_stream(self, source: int, node: Node, batches: Iterator[Batch]) -> None:
         stream = Stream(
@@ -138,10 +138,10 @@ class Reading:
             hint = "A stream is uncompressed UTF-8 text, with one JSON object on each line."
             self.add_problem(Problem("not-a-stream", f"{node.path} holds no record: {totals.not_a_stream}", hint))
         elif totals.records == totals.other_versions > 0:
-            self._refuse_version(node, VERSION)
+            self._refuse_version(node, totals.last_other_version, VERSION)
 
-    def _refuse_version(self, node: Node, known: int) -> None:
-        message = f"{node.path} was not judged: it is not of version {known}, the one that this release knows"
+    def _refuse_version(self, node: Node, found: int, known: int) -> None:
+        message = f"{node.path} was not judged: it is of version {found}, and this release knows version {known}"
         self.add_problem(Problem("unknown-version", message, CATALOGUE["record.version"].hint))
 
     def read_payloads(self, entries: Sequence[tuple[FileRow, Node]]) -> None:

@@ -103,7 +103,9 @@ def _explain(error: ValidationError) -> Violation:
     if keyword not in _DEMANDS:
         return Violation(where, f"{subject} is invalid: {error.message}", f"{keyword}: {json.dumps(demand)}", found)
     expected = _DEMANDS[keyword].format(_spelt(keyword, demand))
-    return Violation(where, f"{subject} must be {expected}", expected, found[1:-1] if path else found)
+    examples = error.schema.get("examples") if keyword == "pattern" and isinstance(error.schema, dict) else None
+    demanded = f"written like {examples[0]}" if examples else expected
+    return Violation(where, f"{subject} must be {demanded}", expected, found[1:-1] if path else found)
 
 
 def _spelt(keyword: str, demand: Any) -> str:

@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 def classify(node: Node, head: Batch | None) -> Kind:
     """Decide what a file is from its name and its first lines. In doubt it is a stream, so that it gets judged."""
-    if node.name.endswith(".json") and not (node.named and head and b'"stream_id"' in head.lines[0]):
+    if node.name.lower().endswith(".json") and not (node.named and head and b'"stream_id"' in head.lines[0]):
         return "outcome"
     if head is None or b'"stream_id"' in head.lines[0]:
         return "stream"

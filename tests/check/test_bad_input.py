@@ -77,8 +77,8 @@ def test_paths_that_hold_nothing_are_problems(tmp_path):
         (encode(turn()).decode().encode("utf-16-le"), "UTF-16"),
         (gzip.compress(encode(turn()), mtime=0), "no record"),
         (b'{\n  "type": "gap"\n}\n', "no record"),
-        (encode(turn(version=2)), "version 1"),
-        (encode([{"type": "session", "version": 3}]), "version 2"),
+        (encode(turn(version=2)), "version 2"),
+        (encode([{"type": "session", "version": 3}]), "version 3"),
     ],
     ids=["utf-16", "utf-16 without BOM", "gzip", "indented", "newer stream", "newer transcript"],
 )

@@ -80,6 +80,7 @@ BREACHES = {
         ended(elapsed_ms=float("nan")),
         idle(b'{"kind": "x"}\n'),
         idle(b"[]\n"),
+        [encode([gap()]).replace(b"}", b",}")],
         idle(encode([event("host_note", text="?")]).replace(b"?", b"\xff")),
         [encode([start(unread="?")]).replace(b"?", b"\xff"), idle_end()],
     ],

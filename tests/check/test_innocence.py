@@ -84,6 +84,11 @@ FLAWLESS = {
         *(request(**SECOND), reply(**SECOND, usage=usage(cache_creation=5))),
         end(usage=usage(20, 4), request_usage=usage(20, 4), request_ids=["r2", "r1"], attempt_ids=["a1", "a2"]),
     ],
+    "usage without counts, which makes the summed cost unknown": [
+        *(start(), request(), reply(usage=usage(cost=0.5))),
+        *(request(**SECOND), reply(**SECOND, raw_usage={"tier": "free"}, usage={"input_tokens": None})),
+        partial_end(request_ids=["r1", "r2"], attempt_ids=["a1", "a2"]),
+    ],
     "sizes equal to their limits": idle(
         metadata(result_bytes=101, turn_bytes=105, quota_bytes=105),
         call(),
@@ -152,9 +157,9 @@ def test_honest_trouble_is_no_error(name, command):
 
 
 def test_a_retry_is_recognised_wherever_the_tear_fell():
-    record = start(role="é", ts="2026-01-01T00:00:00Z")
+    record = start(role="}}é", ts="2026-01-01T00:00:00Z")
     for length in range(1, len(encode([record])) - 1):
-        assert not errors([torn(record, length), start(role="é")]), length
+        assert not errors([torn(record, length), start(role="}}é")]), length
 
 
 def test_a_copied_stream_counts_once_although_one_copy_is_older():

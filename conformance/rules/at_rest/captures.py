@@ -15,9 +15,10 @@ _size = attrgetter("bytes")
 
 def hold(stream: Stream, turn: Turn, refs: Iterable[records.PayloadRef], line: int) -> None:
     """Take note of the references that a record holds."""
-    stored, rows, cited = turn.stored, stream.payload_rows, stream.cited
+    stored, store, rows, cited = turn.stored, stream.store, stream.payload_rows, stream.cited
     for ref in refs:
-        if ref.store != stream.store:
+        if ref.store != store:
+            store = stream.store = ref.store
             _change_store(stream, ref, line)
         if ref.reason is not None:
             _judge_omitted_ref(stream, turn, ref, line)
@@ -29,7 +30,7 @@ def hold(stream: Stream, turn: Turn, refs: Iterable[records.PayloadRef], line: i
 
 
 def _change_store(stream: Stream, ref: records.PayloadRef, line: int) -> None:
-    stream.store, store_id = ref.store, base_name(ref.store)
+    store_id = base_name(ref.store)
     if store_id != stream.store_id:
         stream.store_id = store_id
         stream.cited.clear()

@@ -113,6 +113,7 @@ def on_unknown_type(stream: Stream, record: records.Envelope, line: int) -> None
 
 def on_other_version(stream: Stream, item: OtherVersion, line: int) -> None:
     stream.totals.other_versions += 1
+    stream.totals.last_other_version = item.fields["version"]
     message = "this record is of another version, and was not judged"
     stream.fail("record.version", line, message, expected=VERSION, found=item.fields["version"])
     stream.holes.add(Hole(line, "opaque", math.inf))

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import deque
 from itertools import islice
 
-from corteza_ref.audit.lines import MalformedError, parse_record
+from corteza_ref.audit.lines import MalformedError, parse_json, parse_record
 
 _STAMP = re.compile(rb'("ts"\s*:\s*")[^"]*')
 _TYPE = re.compile(rb'\{[^{]*?"type"\s*:\s*"([a-z_]*)')
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _RECORD_START = re.compile(rb'\{\s*"(?:version|type|ts|stream_id)"')
 _MAX_STARTS_TRIED = 4
 MAX_COMPARED_BYTES = 256 * 1024
@@ -50,8 +50,12 @@ def _is_record(data: bytes) -> bool:
 
 
 def is_whole(line: bytes) -> bool:
-    """Whether a malformed line was written out in full: a lax parser reads an object or an array from it."""
+    """Whether a malformed line was written out in full, so that no tear explains it."""
+    if _TYPE.match(line) and line.rstrip().endswith(b"}"):
+        outside_strings = _STRING.sub(b"", line)
+        if outside_strings.count(b"{") == outside_strings.count(b"}"):
+            return True
     try:
-        return isinstance(json.loads(line.decode(errors="replace"), strict=False), dict | list)
-    except (ValueError, RecursionError):
+        return isinstance(parse_json(line), dict | list)
+    except MalformedError:
         return False

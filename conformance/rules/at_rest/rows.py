@@ -90,6 +90,7 @@ class StreamTotals(Struct, kw_only=True, gc=False):
     stream_id: str | None = None
     records: int = 0
     other_versions: int = 0
+    last_other_version: int = 0
     malformed_lines: int = 0
     lost_records: int = 0
     has_holes: bool = False

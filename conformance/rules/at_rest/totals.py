@@ -64,7 +64,10 @@ def judge_ending(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) ->
 
 def _as_written(turn: Turn, attempt_id: str) -> Attempt:
     started, ending = attempt_id in turn.starts, turn.endings.get(attempt_id)
-    return Attempt(started, ending.status, as_dict(ending.usage)) if ending else Attempt(started, None, None)
+    if ending is None:
+        return Attempt(started, None, None)
+    usage = as_dict(ending.usage)
+    return Attempt(started, ending.status, None if usage is None else {"cost": None, **usage})
 
 
 def _is_plainly_complete(turn: Turn, end: records.TurnEnd) -> bool:
@@ -215,6 +218,8 @@ def _judge_sum(
         _fail_or_excuse(stream, "usage.request-sum", line, message, causes if exceeds else set(), details)
         return
     costs = [total.get("cost") for total in matches]
+    if not all(attempt.usage for attempt in attempts.values()):
+        costs.append(None)  # An attempt without usage may be taken to make the cost unknown.
     if not any(_same_cost(cost, claimed.get("cost")) for cost in costs):
         rule = "usage.unknown-cost" if costs[0] is None else "usage.cost-sum"
         message = "the cost in request_usage does not follow from the costs of the turn's request records"
