@@ -20,6 +20,8 @@ def printable(text: str, *, multiline: bool = False) -> str:
     That is control characters, direction overrides, lone surrogates and workflow commands.
     Line feeds and tabs are kept only if `multiline`.
     """
+    if text.isprintable() and "::" not in text and "##" not in text:
+        return text
     return (_UNSAFE_IN_TEXT if multiline else _UNSAFE_IN_LINE).sub(_escape, text)
 
 

@@ -160,6 +160,8 @@ def _parse_slowly(data: bytes) -> Any:
     except UnicodeDecodeError as error:
         raise MalformedError(f"not UTF-8 at byte {error.start + 1}") from None
     except json.JSONDecodeError as error:
+        if b"}\r{" in data:
+            raise MalformedError("records are separated by CR alone, and a line ends only at LF") from None
         problem = error.msg.removesuffix(" at")
         raise MalformedError(f"not JSON: {problem[0].lower()}{problem[1:]} at column {error.pos + 1}") from None
     except RecursionError:

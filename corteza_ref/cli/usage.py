@@ -54,7 +54,8 @@ def command(paths: tuple[str, ...], by: tuple[str, ...], output_format: str, sec
     lacks = _lacks(report, streams)
 
     def groups() -> Iterator[tuple[Labels, Totals]]:
-        return (([name and redactor.text(name) for name in key], totals) for key, totals in report.groups.items())
+        for key in sorted(report.groups):
+            yield [redactor.text(name) or None for name in key], report.groups[key]
 
     if output_format == "json":
         rows = (dict(zip(by, labels, strict=True)) | _fields(totals) for labels, totals in groups())

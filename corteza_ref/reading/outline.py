@@ -58,6 +58,7 @@ class Outline:
         self._rows: list[tuple[Any, ...]] = []
         self._home = b""
         self._time = b""
+        self._last_turn: Key | None = None
 
     def begin_stream(self, name: str, chosen: bool) -> None:
         self._home, self._time = as_blob(f"stream {name}"), b""
@@ -67,7 +68,8 @@ class Outline:
         part = part_of(record)
         # Streams are merged by time. Within one, time may step back, and the order of lines holds.
         self._time = max(self._time, as_blob((text_at(record, "ts") or "")[:40]))
-        if part.parent and not part.opens and part.parent[0] == "turn":
+        if part.parent and not part.opens and part.parent[0] == "turn" and part.parent != self._last_turn:
+            self._last_turn = part.parent
             self._add(part.parent, None, "")  # Its start may be among the lost records.
         self._add(part.node, part.parent, part.words, part.opens, part.closes, chosen or record["type"] == "gap")
 

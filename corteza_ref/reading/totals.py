@@ -13,7 +13,7 @@ from .spill import SpillingMap
 from .streams import is_current
 from .tree import Streams
 
-GroupKey = tuple[str | None, ...]
+GroupKey = tuple[str, ...]  # An empty string stands for no label.
 
 
 class Totals(msgspec.Struct, gc=False):
@@ -117,7 +117,6 @@ class _Summation:
         for turn_id, labels in self._open_turns.items():
             if self._ended_turns.get(turn_id) is None:
                 self._group(labels).merge(Totals(turns=1, unresolved_turns=1))
-        report.groups = dict(sorted(report.groups.items(), key=lambda group: [name or "" for name in group[0]]))
         for totals in report.groups.values():
             report.total.merge(totals)
         return report
@@ -178,4 +177,4 @@ class _Summation:
         self._group(labels).add_turn(counts, end.request_coverage == "partial" or end.usage_coverage in _PARTIAL)
 
     def _group(self, labels: Sequence[str | None]) -> Totals:
-        return self._report.groups[tuple([labels[column] or None for column in self._columns])]
+        return self._report.groups[tuple([labels[column] or "" for column in self._columns])]

@@ -30,7 +30,7 @@ def format_cost(cost: float) -> str:
 
 def part_of(record: Record) -> Part:
     if not is_current(record):
-        return Part(None, None, _words(record["type"], f"of version {_word(record['version'])}, not interpreted"))
+        return Part(None, None, _words(record["type"], f"of version {_word(repr(record['version']))}, not interpreted"))
     if record["type"] in ("turn_metadata", "turn_config"):
         return Part(_turn(record), None, "metadata incomplete" if record.get("complete") is False else "")
     return _PARTS.get(record["type"], _unknown)(record)

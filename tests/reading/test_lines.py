@@ -82,6 +82,7 @@ def test_unusual_records_are_read_exactly(line):
         (with_value("\u0661".encode()), "not JSON"),
         (b'{"type":"x"}{"type":"x"}', "extra data at column 13"),
         ('{"type":"x"}'.encode("utf-16"), "UTF-16"),
+        (b'{"type":"x"}\r{"type":"x"}', "CR alone"),
         (b"[]", "not an object"),
         (b"{}", "no `type`"),
         (b'{"type":null}', "not a string"),
