@@ -1,0 +1,76 @@
+"""The files that `init` writes, and the commands that go with them."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from contextlib import ExitStack
+from importlib.resources import files
+from pathlib import Path
+from textwrap import indent
+
+from msgspec import Struct
+
+WORKFLOW = "conformance.yml"
+_GO_PROGRAM = "conformance-adapter"
+
+
+class Language(Struct, frozen=True):
+    source: str
+    interpreter: str | None  # None for Go, which is built first
+    ci_setup: str = ""
+
+
+LANGUAGES = {
+    "python": Language("adapter.py", "python3"),
+    "node": Language("adapter.js", "node", '- uses: actions/setup-node@v5\n  with:\n    node-version: "22"\n'),
+    "go": Language("adapter.go", None, "- uses: actions/setup-go@v6\n  with:\n    go-version: stable\n"),
+    "r": Language(
+        "adapter.R",
+        "Rscript",
+        "- run: sudo apt-get update && sudo apt-get install -y --no-install-recommends r-base-core r-cran-jsonlite\n",
+    ),
+}
+
+
+def command_line(language: Language, folder: Path, *arguments: str) -> str:
+    """The shell command that aims the suite at the adapter in `folder`."""
+    suite = ["corteza-conformance", *arguments, "--"]
+    source = _as_argument(folder / language.source)
+    if language.interpreter:
+        return shlex.join([*suite, language.interpreter, source])
+    program = os.path.join(os.curdir, folder / _GO_PROGRAM)
+    return f"{shlex.join(['go', 'build', '-o', program, source])} && {shlex.join([*suite, program])}"
+
+
+def skeleton_files(language: Language, folder: Path) -> dict[Path, str]:
+    return {folder / language.source: _template(language.source), folder / WORKFLOW: _workflow(language, folder)}
+
+
+def create_all(contents: dict[Path, str]) -> None:
+    """Create every file or none. Raises OSError, and FileExistsError rather than overwrite."""
+    with ExitStack() as undo:
+        for path, text in contents.items():
+            with path.open("x", encoding="utf-8") as file:
+                undo.callback(path.unlink)
+                file.write(text)
+        undo.pop_all()
+
+
+def _workflow(language: Language, folder: Path) -> str:
+    """A job starts at the top of the repository: this directory, or the folder itself if that lies elsewhere."""
+    whole = folder.resolve()
+    within = whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else Path()
+    command = command_line(language, within, "run", "--report-dir", "conformance-report")
+    # Such a path is single-quoted, where '' adds nothing but keeps Actions from seeing an expression.
+    scalar = json.dumps(command.replace("${{", "$''{{"), ensure_ascii=False)
+    return _template(WORKFLOW).replace("@setup\n", indent(language.ci_setup, " " * 6)).replace("@command", scalar)
+
+
+def _template(name: str) -> str:
+    return files(__package__).joinpath("templates", f"{name}.in").read_text(encoding="utf-8")
+
+
+def _as_argument(path: Path) -> str:
+    return os.path.join(os.curdir, path) if str(path).startswith("-") else str(path)

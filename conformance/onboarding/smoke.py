@@ -1,0 +1,53 @@
+"""A quick try of an adapter: the handshake, and one turn with no fault."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import structs
+
+from ..adapter import protocol
+from ..faults.model import FaultError, Tier
+from ..faults.subject import Subject
+from ..results import Examination
+from ..scenarios.referee import Referee
+from ..scenarios.rig import Rig
+from ..scenarios.steps import open_writer, scenario, whole_turn
+from ..scenarios.suite import examine
+
+ONE_TURN = scenario("smoke", "One turn with one request.", open_writer(), whole_turn("t1"))
+
+_TIER: Tier = "paths"  # no fault is injected, and this one works everywhere
+_LONGEST_TIMED_START = 5.0
+
+
+def try_adapter(rig: Rig) -> Examination:
+    def work(referee: Referee, examination: Examination) -> None:
+        examination.cases.append(referee.judge(ONE_TURN))
+
+    return examine(structs.replace(rig, tier=_TIER), work)
+
+
+def fitted_start_timeout(rig: Rig) -> float:
+    """How long a hello is worth waiting for.
+
+    A slow start and an unflushed answer are both silence. But with stdin closed behind the hello, even an adapter
+    that never flushes runs to its end, and that shows how slow it really is.
+    """
+    hello = json.dumps({"id": 1, "cmd": "hello", "protocol": protocol.VERSION})
+    with (
+        suppress(FaultError, BrokenPipeError, subprocess.TimeoutExpired),  # the handshake explains these
+        tempfile.TemporaryDirectory(prefix="corteza-smoke-") as scratch,
+    ):
+        started = time.monotonic()
+        with Subject(rig.adapter, Path(scratch, "audit"), _TIER) as subject:
+            subject.stdin.write(f"{hello}\n".encode())
+            subject.stdin.close()
+            subject.wait(_LONGEST_TIMED_START)
+            return round(2 + 5 * (time.monotonic() - started), 1)
+    return rig.start_timeout
