@@ -86,6 +86,14 @@ class Workers(ExitStack):
             yield _run(options, step, part, self.scratch, self._progress)
 
     def _run_apart(self, options: Options, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
+        from concurrent.futures import BrokenExecutor
+
+        try:
+            yield from self._keep_pool_busy(options, step, parts)
+        except BrokenExecutor as error:
+            raise OSError("one of its processes was killed") from error
+
+    def _keep_pool_busy(self, options: Options, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
         scratch = partial(str, self.scratch())
         running: deque[tuple[Future[Result], int]] = deque()
         while True:

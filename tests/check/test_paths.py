@@ -1,6 +1,7 @@
 """`check` on disk: the kinds of path, the number of jobs, and the command."""
 
 import json
+import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -70,6 +71,17 @@ def test_a_full_temporary_directory_is_a_problem_and_no_verdict(crowd, tmp_path,
     monkeypatch.setattr(spool, "MAX_ROWS_HELD", 12)
     monkeypatch.setattr(workers.Workers, "scratch", lambda _: str(tmp_path / "absent"))
     assert [problem.code for problem in result(crowd).problems] == ["check-failed"]
+
+
+def test_a_killed_job_is_a_problem_and_no_verdict(crowd, monkeypatch):
+    def kill_jobs(*_):
+        for job in set(multiprocessing.active_children()) - bystanders:
+            job.kill()
+            job.join()
+
+    bystanders = set(multiprocessing.active_children())
+    monkeypatch.setattr(workers, "PART_BYTES", 1)
+    assert [problem.code for problem in result(crowd, jobs=2, progress=kill_jobs).problems] == ["check-failed"]
 
 
 def test_fail_fast_stops_and_infers_nothing_from_what_it_did_not_read(crowd):
