@@ -1,0 +1,1 @@
+"""Random scenarios, shrunk when they fail, and the files that repeat them."""

@@ -1,0 +1,88 @@
+"""The course of `explore` and of `replay`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from ..reports.overview import count
+from ..results import Case, Examination, Problem
+from ..scenarios.model import Scenario
+from ..scenarios.referee import Referee
+from ..scenarios.rig import Rig
+from ..scenarios.suite import examine
+from .replays import load_replay, save_replay
+from .story import tell
+
+
+def explore(
+    rig: Rig,
+    rules: Collection[str],
+    *,
+    seed: int,
+    seconds: float,
+    folder: Path,
+    on_scenario: Callable[[str], object] = lambda label: None,
+) -> Examination:
+    from .search import NAME, Search
+
+    def work(referee: Referee, examination: Examination) -> None:
+        search = Search(referee, rules, on_scenario)
+        try:
+            search.run(seed, seconds)
+        finally:  # after Ctrl-C too, what was found is kept
+            examination.notes.append(f"Explored {count(search.tried, 'scenario')} with --seed {seed}.")
+            case = Case(name=NAME)
+            if search.failing and search.broken_rule:
+                path = _save(folder, search.failing, search.broken_rule, seed, examination)
+                case = _replay(referee, search.failing, path, examination)
+                if not case.problem and search.broken_rule not in {finding.rule for finding in case.findings}:
+                    message = f"{search.broken_rule} was broken once, and not when the same steps were played again."
+                    case.problem = Problem("not-repeatable", message, "Look for a race, and replay it many times.")
+            elif search.unjudgeable:
+                scenario, case = search.unjudgeable
+                assert case.problem
+                _save(folder, scenario, case.problem.code, seed, examination)
+            case.exercised |= search.exercised
+            case.findings = [finding for finding in case.findings if finding.rule in rules]
+            examination.cases.append(case)
+
+    return examine(rig, work)
+
+
+def replay(rig: Rig, paths: Sequence[Path]) -> Examination:
+    """Raises ReplayError before anything runs."""
+    loaded = {path: load_replay(path) for path in paths}
+
+    def work(referee: Referee, examination: Examination) -> None:
+        for path, (scenario, rule) in loaded.items():
+            case = _replay(referee, structs.replace(scenario, id=str(path)), path, examination)
+            if case.skipped and not case.findings:
+                case.problem = Problem("not-replayed", f"{path} proves nothing here: {case.skipped}.")
+            elif not case.problem:
+                broken = rule in {finding.rule for finding in case.findings}
+                examination.notes.append(f"{path}: {rule} {'still fails' if broken else 'no longer fails'}.")
+            examination.cases.append(case)
+
+    return examine(rig, work)
+
+
+def _replay(referee: Referee, scenario: Scenario, path: Path | None, examination: Examination) -> Case:
+    if not referee.applies(scenario):
+        return Case(name=scenario.id, skipped=f"the adapter does not declare {', '.join(scenario.profiles)}")
+    case = referee.judge(scenario, replay=referee.rig.command_line("replay", str(path or "FILE")))
+    if case.findings:
+        examination.notes += [f"Step {number}: {line}" for number, line in enumerate(tell(scenario), 1)]
+    return case
+
+
+def _save(folder: Path, scenario: Scenario, rule: str, seed: int, examination: Examination) -> Path | None:
+    try:
+        path = save_replay(folder, scenario, rule=rule, seed=seed)
+    except OSError as error:
+        examination.problems.append(Problem("replay-not-saved", f"Cannot save the scenario in {folder}: {error}"))
+        return None
+    examination.notes.append(f"Saved the scenario as {path}.")
+    return path
