@@ -38,6 +38,10 @@ class Bar:
         label = printable(redact(label))
         display.update(display.task_ids[0], total=self.total, completed=self._done, label=label, refresh=True)
 
+    def show(self, done: int, total: int) -> None:
+        self.total = total
+        self.advance(done - self._done)
+
     def close(self) -> None:
         if self._display:
             self._display.stop()

@@ -1,0 +1,100 @@
+"""Generating a directory, from the arguments to expected.json."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from corteza_ref.private_files import ensure_directory, make_directory
+
+from ..results import Summary
+from .answers import FILE_NAME, Answers
+from .disk import RealFailure
+from .faults import FAULTS, Fault
+from .plan import Plan, occurrences, parse_faults
+from .scene import Scene
+from .secrets import plant_secret
+from .shape import GenerateError, Shape
+from .text import faker_version
+from .workload import Episode
+from .world import AUDIT, World
+
+DEFAULT_ROOT = "/var/lib/corteza/audit"
+SECRET_RATE = 0.1
+
+_SECRET = Fault("secret", "honest", "", plant_secret)
+
+
+def generate(
+    out: str | os.PathLike[str],
+    *,
+    seed: int = 0,
+    turns: int = 100,
+    faults: Iterable[str] | Mapping[str, float | None] = (),
+    secrets: bool = False,
+    root: str = DEFAULT_ROOT,
+    shape: Shape | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Summary:
+    """Write `out/audit` and `out/expected.json`, and give the summary that `check` should report.
+
+    There are exactly `turns` turns, unless the faults need more. A fault with no rate occurs once. `root` is the
+    audit directory's path as records give it. `progress` is told the turns done and their total.
+    Raises GenerateError, and then leaves nothing in `out`.
+    """
+    rates, shape = parse_faults(faults), shape or Shape()
+    if type(turns) is not int or turns < 1:
+        raise GenerateError(f"turns must be a whole number of at least 1, not {turns!r}")
+    if not root.startswith("/") or not root.isprintable():
+        raise GenerateError(f"the recorded root must be an absolute path of printable characters, not {root!r}")
+    counts = {FAULTS[name]: occurrences(rate, turns) for name, rate in rates.items()}
+    if secrets:
+        counts[_SECRET] = occurrences(SECRET_RATE, turns)
+    arguments = {"seed": seed, "turns": turns, "faults": rates, "secrets": secrets, "root": root}
+    with _filling(out) as folder, closing(Answers(folder)) as answers:
+        with closing(World(folder, root.rstrip("/"), seed, shape, answers)) as world:
+            _play(world, Plan(world.dice, turns, counts), progress)
+        answers.write({**arguments, "shape": asdict(shape), "faker": faker_version()})
+    return answers.summary
+
+
+def _play(world: World, plan: Plan, progress: Callable[[int, int], None] | None) -> None:
+    for fault in plan:
+        if fault is None:
+            before = world.turns_begun
+            Episode(world, plan.ordinary_turns).play()
+            plan.ordinary_turns -= world.turns_begun - before
+        else:
+            scene = Scene(world)
+            if place := fault.inject(scene):
+                scene.list_under("faults", place, name=fault.name, kind=fault.kind)
+        world.settle()
+        if progress:
+            progress(world.turns_begun, plan.turns)
+
+
+@contextmanager
+def _filling(out: str | os.PathLike[str]) -> Iterator[Path]:
+    """Claim an empty folder, and empty it again if the work fails: half a fixture has no right answers."""
+    name = os.fspath(out)
+    if not name:
+        raise GenerateError("the name of the output folder is empty")
+    folder = Path(os.path.realpath(name))
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise GenerateError(f"{name} is not empty: name a new or an empty folder")
+        ensure_directory(folder)
+        make_directory(folder / AUDIT)  # of two runs at once, one fails here
+        try:
+            yield folder
+        except BaseException:
+            shutil.rmtree(folder / AUDIT, ignore_errors=True)
+            (folder / FILE_NAME).unlink(missing_ok=True)
+            raise
+    except (OSError, RealFailure) as failure:
+        cause = failure.__cause__ if isinstance(failure, RealFailure) else failure
+        raise GenerateError(f"cannot write to {name}: {getattr(cause, 'strerror', None) or cause}") from None

@@ -1,0 +1,132 @@
+"""What a fault works with: a process to play in, and the means to say what `check` will then find."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from corteza_ref.audit.settings import Limits
+
+from .acts import Act
+from .disk import Outage
+from .tape import Line, Tape, tear
+from .workload import begin
+from .world import Session, World
+
+Place = Line | Path | Tape
+
+
+class Scene:
+    """One occurrence of one fault. It has an episode to itself, so no other fault touches its lines."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.dice = world.dice
+        self._session: Session | None = None
+
+    @property
+    def session(self) -> Session:
+        self._session = self._session or self.world.warm("host")
+        return self._session
+
+    @property
+    def tape(self) -> Tape:
+        return self.session.tape
+
+    def own_process(self, limits: Limits | None = None) -> Session:
+        """Play in a new process, whose stream holds nothing else."""
+        self._session = self.world.spawn(limits=limits)
+        return self._session
+
+    def begin(self, **labels: Any) -> Act:
+        return begin(self.session, **labels)
+
+    def plain_turn(self, **labels: Any) -> Act:
+        """Play a turn of one request."""
+        act = self.begin(**labels)
+        act.ask()
+        act.end()
+        return act
+
+    def tool_turn(self, output: str | None = None) -> Act:
+        """Play a turn of a request, an allowed call and another request."""
+        act = self.begin()
+        act.ask(final=False)
+        act.use_tool(output)
+        act.ask()
+        act.end()
+        return act
+
+    def unique_output(self, size: int = 200) -> str:
+        """Make a tool output that no other call has."""
+        return self.session.voice.document(self.world.clock.new_id(), size)
+
+    def payload_of(self, output: str) -> Path:
+        return self.session.writer.store.directory / hashlib.sha256(output.encode()).hexdigest()
+
+    def unique_payload(self) -> Path:
+        """Play a turn whose `tool_payload` is the only record to cite this file."""
+        output = self.unique_output()
+        self.tool_turn(output)
+        return self.payload_of(output)
+
+    def find(self, event_type: str, index: int = 0) -> Line:
+        return self.tape.find(event_type, index)
+
+    def tear(self, data: bytes) -> bytes:
+        return tear(data, self.dice)
+
+    def lose(self, event_type: str, count: int = 1, *, torn: bool = False) -> None:
+        """Fill the disk for `count` records, from the next of this type on."""
+        self.session.disk.outage = Outage(event_type, count, self.tear if torn else None)
+        self.world.answers.summary.lost_records += count
+
+    def expect_gap(self) -> Line:
+        return self.expect_hole("gap.recorded", self.find("gap"))
+
+    def expect_unresolved(self, act: Act) -> Line:
+        act.leave_unresolved()
+        return self.expect("turn.unresolved", self.find("turn_start"))
+
+    def expect(self, rule: str, line: Line) -> Line:
+        self.expect_at(rule, line)
+        return line
+
+    def expect_hole(self, rule: str, line: Line) -> Line:
+        """Expect a finding on a line that may stand for any record that is missed later in the stream."""
+        self.tape.has_holes = True
+        return self.expect(rule, line)
+
+    def expect_unless_excused(self, rule: str, line: Line) -> Line:
+        """Expect a finding about a missing record that could have stood anywhere earlier in the stream."""
+        if not self.tape.has_holes:
+            return self.expect(rule, line)
+        for possible in (rule, "gap.covers-missing", "gap.after-torn-line"):
+            self.expect_at(possible, line, required=False)
+        return line
+
+    def expect_at(self, rule: str, place: Place, number: int | None = None, *, required: bool = True) -> Place:
+        """`number` is for a line of a file that is no stream."""
+
+        def answer() -> None:
+            where = self.locate(place, path)
+            self.world.answers.finding(rule, where["path"], where["line"] or number, required=required)
+
+        path = self.path_of(place)
+        self.world.on_settling.append(answer)
+        return place
+
+    def path_of(self, place: Place) -> str:
+        if isinstance(place, Line):
+            return next(session.tape.path for session in self.world.sessions if place in session.tape.lines)
+        return place.path if isinstance(place, Tape) else self.world.relative(place)
+
+    @staticmethod
+    def locate(place: Place, path: str) -> dict[str, Any]:
+        return {"path": path, "line": place.number if isinstance(place, Line) else None}
+
+    def list_under(self, section: str, place: Place, **fields: str) -> None:
+        """Add an entry to a list of the answers, once the place has its line number."""
+        path = self.path_of(place)
+        self.world.on_settling.append(lambda: self.world.answers.add(section, {**fields, **self.locate(place, path)}))

@@ -1,0 +1,34 @@
+"""Fake credentials, planted where real ones leak. They are put together at run time, and open nothing."""
+
+from __future__ import annotations
+
+from .acts import error
+from .scene import Scene
+
+# Each kind's prefix, and the text that gives it away.
+_KINDS = {
+    "api-key": ("sk" + "-", "Incorrect API key provided: {}"),
+    "github-token": ("ghp" + "_", "remote: Invalid credentials {}"),
+    "bearer-token": ("", "The header Authorization: Bearer {} was refused"),
+    "url-key": ("", "Could not fetch https://api.example.org/v1/models?key={}"),
+    "url-password": ("", "Could not connect to postgres://agent:{}@db.example.org/main"),
+    "assignment": ("", "The environment holds DATABASE_PASSWORD={}"),
+}
+_NAMES = tuple(_KINDS)
+
+
+def plant_secret(scene: Scene) -> None:
+    """Play a turn with one secret in an error message, which is in the stream, and in a tool's output."""
+    kind = scene.dice.pick(_NAMES)
+    prefix, template = _KINDS[kind]
+    value = f"{prefix}Fake0{scene.dice.hex(12)}{scene.dice.hex(12)}{scene.dice.hex(7)}"
+    leak = template.format(value)
+    act = scene.begin()
+    request = act.request()
+    act.no_usage(act.send(request), error(leak))
+    act.reply(act.send(request), final=False)
+    act.use_tool(leak)
+    act.ask()
+    act.end()
+    payload = scene.world.relative(scene.payload_of(leak))
+    scene.list_under("secrets", scene.find("request_error"), kind=kind, value=value, payload=payload)

@@ -1,0 +1,51 @@
+"""Faker's text, drawn once into pools: calling Faker for each field would cost more than all the rest."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+from .dice import Dice
+
+LOCALES = ("en_US", "de_DE", "ru_RU", "el_GR", "ja_JP", "zh_CN", "ar_AA", "th_TH")
+POOL_SIZE = 120
+
+
+class Pool(NamedTuple):
+    sentences: list[str]
+    words: list[str]
+
+
+@cache
+def _pool(locale: str) -> Pool:
+    from faker import Factory
+
+    fake = Factory.create(locale, providers=["faker.providers.lorem"])
+    fake.seed_instance(0)
+    return Pool([fake.sentence(9) for _ in range(POOL_SIZE)], fake.words(POOL_SIZE))
+
+
+def faker_version() -> str:
+    import faker
+
+    return faker.VERSION
+
+
+class Voice:
+    """Text in one language."""
+
+    def __init__(self, dice: Dice) -> None:
+        self._dice = dice
+        self._pool = _pool(LOCALES[0] if dice.chance(0.3) else dice.pick(LOCALES))
+
+    def word(self) -> str:
+        return self._dice.pick(self._pool.words)
+
+    def sentences(self, count: int, separator: str = " ") -> str:
+        pick, sentences = self._dice.pick, self._pool.sentences
+        return separator.join([pick(sentences) for _ in range(count)])
+
+    def document(self, heading: str, size: int) -> str:
+        """Text of `size` bytes, less the part of a character that would be cut."""
+        page = f"{heading}\n{self.sentences(min(40, size // 40 + 1), chr(10))}\n".encode()
+        return (page * (size // len(page) + 1))[:size].decode(errors="ignore")

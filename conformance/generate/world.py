@@ -1,0 +1,126 @@
+"""The processes that write a generated directory, and what they share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from corteza_ref.audit.notices import Notices
+from corteza_ref.audit.runtime import Runtime
+from corteza_ref.audit.settings import Limits
+from corteza_ref.audit.writer import Writer
+
+from .answers import Answers
+from .conversation import Conversation
+from .dice import Clock, Dice
+from .disk import Disk
+from .models import MODELS, PRICED, FixedPrices
+from .shape import Shape
+from .text import Voice
+
+AUDIT = "audit"
+WRITER_VERSION = "fixture"
+
+_OUT_OF_REACH = Limits(result_bytes=2**40, turn_bytes=2**42, quota_bytes=2**50)
+
+
+class World:
+    """The script runs in episodes, each a top-level turn and all that goes with it. `settle` ends one."""
+
+    def __init__(self, folder: Path, root: str, seed: int, shape: Shape, answers: Answers) -> None:
+        self.folder = folder
+        self.root = root
+        self.shape = shape
+        self.answers = answers
+        self.dice = Dice(seed)
+        self.clock = Clock(self.dice)
+        self.turns_begun = 0
+        self.sessions: list[Session] = []
+        self.on_settling: list[Callable[[], object]] = []
+        self._audit = str(folder / AUDIT)
+        self._prices = FixedPrices()
+        self._notices = Notices(lambda text: None)
+        self._warm: dict[str, Session] = {}
+
+    def runtime(self, disk: Disk) -> Runtime:
+        return Runtime(
+            prices=self._prices,
+            notices=self._notices,
+            version=WRITER_VERSION,
+            now_ns=self.clock.now_ns,
+            monotonic_ns=self.clock.now_ns,
+            new_id=self.clock.new_id,
+            recorded_path=self.recorded,
+            files=disk,
+        )
+
+    def recorded(self, path: Path) -> str:
+        return self.root + str(path)[len(self._audit) :]
+
+    def relative(self, path: Path) -> str:
+        return AUDIT + str(path)[len(self._audit) :]
+
+    def warm(self, role: str, under: str = "") -> Session:
+        """Give the long-lived process with this role, starting one if need be."""
+        if role not in self._warm or self._warm[role].is_over:
+            self._warm[role] = self.spawn(under)
+            self._warm[role].turns_left = self.shape.turns_per_stream or self.dice.between(4, 40)
+        return self._warm[role]
+
+    def spawn(self, under: str = "", limits: Limits | None = None) -> Session:
+        """Start a process that lasts for this episode. Its stream sorts after the earlier ones."""
+        self.clock.wait(1000, 1400)
+        is_bulk = self.shape.output_bytes or self.shape.turns_per_stream
+        session = Session(self, Path(self._audit, under), limits or (_OUT_OF_REACH if is_bulk else Limits()))
+        self.sessions.append(session)
+        return session
+
+    def settle(self) -> None:
+        for session in self.sessions:
+            session.flush()
+        for entry in self.on_settling:
+            entry()
+        self.on_settling.clear()
+        for session in [session for session in self.sessions if session.is_over]:
+            self.sessions.remove(session)
+            session.close()
+        self.clock.wait(2000, 240_000)
+
+    def close(self) -> None:
+        while self.sessions:
+            self.sessions.pop(0).close()
+
+
+class Session:
+    """One process, with a real writer."""
+
+    def __init__(self, world: World, root: Path, limits: Limits) -> None:
+        self.world = world
+        self.disk = Disk()
+        self.tape = self.disk.tape
+        self.writer = Writer(root, limits=limits, runtime=world.runtime(self.disk))
+        self.tape.path = world.relative(self.writer.stream.path)
+        self.turns_left = 0
+        self.voice = Voice(world.dice)
+        self.model = PRICED[0] if world.shape.minimal else world.dice.pick(MODELS)
+        system = None if world.shape.minimal else self.voice.sentences(6)
+        self.conversation = Conversation(self.model.wire, system)
+        self.name = f"{world.dice.hex(8)}-{world.dice.hex(4)}"
+        self.channel = world.dice.pick(("cli", "console", "matrix"))
+
+    @property
+    def is_over(self) -> bool:
+        return self.turns_left <= 0 or self.disk.dead
+
+    def die(self) -> None:
+        self.disk.dead = True
+
+    def flush(self) -> None:
+        if self.disk.descriptor is not None:
+            self.tape.flush(self.disk.descriptor)
+
+    def close(self) -> None:
+        self.die()  # the tape has gone to the disk, so nothing more may be written
+        self.writer.close()
+        if self.disk.descriptor is not None:
+            self.world.answers.stream(self.tape.reading())
