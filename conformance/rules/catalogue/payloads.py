@@ -1,6 +1,10 @@
 """Rules on the payload store, its limits and its upkeep."""
 
+from ...results import Command
 from ..rule import AT_REST, EVERYWHERE, Rule
+
+# Limits are declared only in the optional `turn_metadata`. `run` sets them, and has exact rules of its own.
+_UNDRIVEN: tuple[Command, ...] = ("check", "sweep")
 
 RULES = (
     Rule(
@@ -91,7 +95,7 @@ RULES = (
             "order. Bytes already on disk still count toward a later turn."
         ),
         source="prose",
-        commands=EVERYWHERE,
+        commands=_UNDRIVEN,
     ),
     Rule(
         id="quota.reason-justified",
@@ -101,7 +105,7 @@ RULES = (
             "charge identical bytes once."
         ),
         source="behaviour",
-        commands=EVERYWHERE,
+        commands=_UNDRIVEN,
     ),
     Rule(
         id="quota.omitted",
