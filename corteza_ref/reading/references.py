@@ -26,7 +26,7 @@ def find_references(root: Path, prefix: str) -> list[tuple[Ref, Path]]:
                     refs[key] = ref
     found: list[tuple[Ref, Path]] = []
     for store in find_stores(root, on_error=lambda _: None):
-        for name in sorted(os.listdir(store)):
+        for name in _names_in(store):
             if name.startswith(prefix) and layout.is_hash(name):
                 # The record that cites a file may be lost, and then its format is not known.
                 cited = refs.pop((name, store.name), {})
@@ -38,6 +38,13 @@ def find_references(root: Path, prefix: str) -> list[tuple[Ref, Path]]:
     if len(hashes) > 1:
         raise PayloadError(f"{prefix} begins several hashes, among them {hashes[0]} and {hashes[1]}")
     return found
+
+
+def _names_in(store: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(store))
+    except OSError:
+        return []  # If a record cites this store, reading the payload gives the error.
 
 
 def _references_in(record: Any) -> Iterator[Ref]:

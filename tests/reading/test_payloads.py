@@ -98,6 +98,11 @@ def test_show_hides_by_default_and_is_exact_on_request(root, manifest):
     assert cli("payload", "show", root, digest, "--exact").stdout_bytes == path_of(manifest["messages"][0]).read_bytes()
 
 
+def test_another_store_that_is_closed_does_not_matter(root, manifest):
+    (root / "payloads" / "closed").mkdir(mode=0)
+    assert cli("payload", "show", root, manifest["request"]["hash"]).exit_code == 0
+
+
 def test_pin_and_unpin_act_on_the_given_copy(root, manifest, tmp_path):
     copy, digest = shutil.copytree(root, tmp_path / "copy"), manifest["request"]["hash"]
     assert cli("payload", "pin", copy, digest[:8]).exit_code == 0
