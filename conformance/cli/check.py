@@ -25,15 +25,7 @@ def command(paths: tuple[str, ...], no_payloads: bool, settings: Settings) -> No
       corteza-conformance check ./audit --fail-on warning
     """
     with progress("Checking") as bar:
-        shown = 0
-
-        def show(done: int, total: int) -> None:
-            nonlocal shown
-            bar.total = total
-            bar.advance(done - shown)
-            shown = done
-
         examination = check_paths(
-            paths, payloads=not no_payloads, jobs=settings.jobs, fail_fast=settings.stoppers("check"), progress=show
+            paths, payloads=not no_payloads, jobs=settings.jobs, fail_fast=settings.stoppers("check"), progress=bar.show
         )
     conclude(examination, settings)
