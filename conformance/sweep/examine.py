@@ -17,17 +17,17 @@ from ..faults.model import FaultError, LaunchError, Mutation
 from ..faults.tiers import best_tier, probe
 from ..gate.errors import SettingsError
 from ..gate.settings import Settings
-from ..reports.overview import count, some
 from ..results import Examination, Problem, SweepMap
 from ..rules.live import learn_owed
 from .causes import Tally
 from .clean import UnsweepableError, crash_points, judge_clean, judge_crashes, run_clean
 from .kinds import ABOUT, CLEAN, CRASH
+from .notes import on_blind_spots, on_the_work
 from .options import Options, replay_command
 from .plan import Trial, plan_faults
 from .points import points_of
 from .program import Program, Run
-from .trials import Bench, Outcome, Yardstick
+from .trials import Bench, Outcome, Yardstick, is_upkeep
 from .workers import attempt_all
 
 Progress = Callable[[int, str], object]  # after each run: how many are planned, and its fault
@@ -91,6 +91,7 @@ class _Sweep:
             owed=learn_owed(first.observation, self.clean.observation),
             timeout=options.timeout or _LEAST_TIMEOUT + _SLOWDOWN_ALLOWED * first.seconds,
             calls=len(self.points),
+            maintains=any(map(is_upkeep, self.clean.trace)),
         )
         self.plan = plan_faults(
             self.clean.trace, limit=options.max_runs, seed=options.seed, kinds=kinds, point=options.point
@@ -158,14 +159,17 @@ class _Sweep:
         for kind in self.kinds:
             case = tally.case(kind)
             if tally.tried[kind] < planned[kind]:
-                case.skipped = f"the sweep stopped with {count(planned[kind] - tally.tried[kind], 'run')} of it to go"
+                case.skipped = "the sweep stopped early"
             elif not tally.fired[kind]:
                 case.skipped = "its fault never fired" if tally.tried[kind] else self._why_untried(kind)
         if self.plan.trials and tally.tried.keys() & planned and not any(tally.fired[kind] for kind in planned):
             message = "No fault fired: the program did not repeat the calls of its clean run."
             self.examination.problems.append(Problem("nothing-fired", message, "Give it the same work each time."))
         self.examination.cases = tally.cases
-        self.examination.notes[:0] = self._notes(tally)
+        self.examination.notes[:0] = [
+            *on_the_work(tally, self.clean, self.plan, self.options.seed, crashes_sampled=self._crashes_sampled()),
+            *on_blind_spots(tally, self.clean, self.yardstick, self.options),
+        ]
         self.examination.sweep = SweepMap(
             points=tuple(point.describe() for point in self.points),
             faults=tuple(kind for kind in ABOUT if kind != CLEAN and tally.tried[kind]),
@@ -179,35 +183,6 @@ class _Sweep:
         if plan_faults(self.clean.trace, kinds=[kind], point=self.options.point).trials:
             return "the sample left it out"
         return "the program makes no call that it applies to"
-
-    def _notes(self, tally: Tally) -> list[str]:
-        runs = sum(tally.tried[kind] for kind in tally.tried if kind not in (CLEAN, CRASH))
-        fired = sum(tally.fired[kind] for kind in tally.tried if kind not in (CLEAN, CRASH))
-        notes = [
-            f"The program makes {count(len(self.points), 'call')} that change the audit directory. "
-            f"Judged {count(tally.tried[CRASH], 'crash state')} and {count(fired, 'run')} with a fault."
-        ]
-        if fired < runs:
-            notes.append(f"In {count(runs - fired, 'more run')} the program never made the call that was to fail.")
-        if self.plan.sampled:
-            notes.append(
-                f"The faults are a sample, with seed {self.options.seed}: {len(self.plan.trials):,} of "
-                f"{self.plan.possible:,}. --max-runs {self.plan.possible} tries them all."
-            )
-        if self._crashes_sampled():
-            points = count(len(self.clean.snapshots), "point")
-            notes.append(f"The crash states come from a sample of {points}, with seed {self.options.seed}.")
-        if self.yardstick.stdout is None and not self.options.ignore_stdout:
-            notes.append("Clean runs print different things, so stdout was not compared.")
-        if self.yardstick.owed is None:
-            notes.append("Clean runs write different events, so the counts in gaps were not judged.")
-        if self.clean.unexplained:
-            notes.append(f"Not observable, so not faulted: no traced call wrote {some(self.clean.unexplained, 3)}.")
-        elif tally.unexplained:
-            notes.append(f"Not observable: in {count(tally.unexplained, 'run')}, files changed with no traced call.")
-        if any("host.finishes" in cell.rules for cell in tally.cells.values()) and runs < len(self.plan.trials):
-            notes.append("The sweep stopped at the first hang.")
-        return notes
 
     def _crashes_sampled(self) -> bool:
         return CRASH in self.kinds and not self.options.point and len(self.clean.snapshots) < len(self.points)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..evidence.observation import Notices
 from .program import Program
 
-DEFAULT_MAX_RUNS = 500
+DEFAULT_MAX_RUNS = 600
 
 
 class Options(Struct, frozen=True, kw_only=True):

@@ -126,7 +126,7 @@ class _NoticeFile:
     def news(self) -> str:
         content, changed = self._read()
         rewritten = content == self._content and changed != self._changed
-        return (content if rewritten else content.removeprefix(self._content)).decode(errors="replace")
+        return (content if rewritten else content.removeprefix(self._content)).decode("utf-8-sig", "replace")
 
     def _read(self) -> tuple[bytes, int]:
         if self._path is None or not self._path.exists():

@@ -17,7 +17,6 @@ from ..faults.model import Mutation, Place
 from ..results import Finding
 from ..rules.judgement import Judgement
 from ..rules.live import Owed, judge_life
-from ..rules.live.life import is_maintenance
 from .plan import Trial
 from .program import Program, Run, run_program
 
@@ -32,6 +31,7 @@ class Yardstick(Struct, frozen=True, kw_only=True):
     owed: Owed | None
     timeout: float
     calls: int
+    maintains: bool  # the program pins or expires payloads
 
 
 class Outcome(Struct, kw_only=True):
@@ -104,19 +104,18 @@ class _Erasures:
         self._left = _MAX_STATES
 
     def __call__(self, index: int, call: Mutation) -> bool:
-        names_a_payload = any(layout.is_hash(path.rpartition("/")[2]) for path in (call.path, call.source or ""))
         if call.place == "stream":
             appends = call.flags & (os.O_APPEND | os.O_TRUNC) == os.O_APPEND
             erases = call.operation not in ("write", "sync") and not appends
         else:
-            erases = names_a_payload and (call.existed or layout.is_hash((call.source or "").rpartition("/")[2]))
+            erases = (call.existed and _is_payload(call.path)) or _is_payload(call.source)
         self._left -= erases
         return erases and self._left >= 0
 
 
 def judge_host(run: Run, yardstick: Yardstick, judgement: Judgement) -> None:
     message = f"The program was still running after {run.seconds:.0f} seconds."
-    if not judgement.require("host.finishes", run.status is not None, message) or _may_fail_visibly(run):
+    if not judgement.require("host.finishes", run.status is not None, message) or _may_fail_visibly(run, yardstick):
         return
     message = f"The program {ending(run.status)}, where without the fault it succeeds."
     found = "\n".join([ending(run.status), *last_lines(run.stderr)])
@@ -137,16 +136,23 @@ def judge_host(run: Run, yardstick: Yardstick, judgement: Judgement) -> None:
             return
 
 
-def _may_fail_visibly(run: Run) -> bool:
+def _may_fail_visibly(run: Run, yardstick: Yardstick) -> bool:
     """Pins and expiry are what the host asked for, not observations of it, so it is told when they fail."""
-    faulted = [call for call in run.trace if call.injected]
-    expires = any(is_maintenance(call.path) or call.path.endswith(layout.MAINTENANCE) for call in run.trace)
-    return any(
-        call.path.endswith(layout.PIN_SUFFIX)
-        or layout.MAINTENANCE in call.path.split("/")
-        or (expires and call.place == "store" and call.operation in ("unlink", "mkdir", "rmdir"))
-        for call in faulted
+    return yardstick.maintains and any(
+        is_upkeep(call)
+        or call.path.endswith(layout.LOCK_SUFFIX)
+        or (call.operation == "unlink" and _is_payload(call.path))
+        for call in run.trace
+        if call.injected
     )
+
+
+def is_upkeep(call: Mutation) -> bool:
+    return layout.PIN_SUFFIX in call.path or layout.MAINTENANCE in call.path.split("/")
+
+
+def _is_payload(path: str | None) -> bool:
+    return path is not None and layout.is_hash(path.rpartition("/")[2])
 
 
 def ending(status: int | None) -> str:

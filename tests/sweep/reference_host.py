@@ -1,9 +1,10 @@
-"""A small host of the reference writer: `reference_host.py [tools|quota|child]`."""
+"""A small host of the reference writer: `reference_host.py [tools] [quota] [child] [threads] [expiry]`."""
 
 import os
 import sys
+from threading import Thread
 
-from corteza_ref import Limits, Runtime, Writer
+from corteza_ref import Limits, Runtime, Writer, audit_payload_expire
 from corteza_ref.providers.prices import PriceTable
 
 
@@ -22,7 +23,7 @@ def converse(writer, *, tools=False):
         turn.end("done", usage={"input_tokens": 14, "output_tokens": 4})
     if tools:
         writer.deliver("room", "It is noon.", turn=turn).end(event_ids=["e1"], acknowledged=True)
-    print("It is noon.", flush=True)
+    os.write(1, b"It is noon.\n")
 
 
 def main(options):
@@ -34,7 +35,15 @@ def main(options):
             converse(writer)
             os._exit(0)
         os.wait()
+    if "threads" in options:
+        threads = [Thread(target=converse, args=(writer,), kwargs={"tools": tools}) for tools in (True, False)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
     converse(writer)
+    if "expiry" in options and os.path.isdir(writer.store.directory):
+        audit_payload_expire(writer.store.directory, days=0, dry_run=False)
 
 
 if __name__ == "__main__":

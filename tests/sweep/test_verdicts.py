@@ -70,6 +70,11 @@ def test_a_sweep_exercises_every_live_rule_that_a_fresh_directory_allows():
     assert {rule.id for rule in RULES} - passed(report) == {"reservation.leftovers-untouched"}
 
 
+@pytest.mark.parametrize("point", ["reservation:mkdir:1", "stream:open:1"])
+def test_a_failed_claim_of_the_name_may_fail_captures_too(point):
+    assert broken(report_on(toy("claims-name-to-store", "small-quota"), "error-*", point=point)) == set()
+
+
 def test_rules_whose_fault_was_not_tried_do_not_pass():
     unproven = {"tail.line-ended", "gap.exact-count", "gap.recovery", "notice.write-failure", "reservation.exclusive"}
     assert not unproven & passed(report_on(toy(), "crash"))
@@ -77,6 +82,10 @@ def test_rules_whose_fault_was_not_tried_do_not_pass():
 
 def test_the_reference_passes_a_sample():
     assert broken(report_on(reference("tools", "quota", "child"), max_runs=24)) == set()
+
+
+def test_expiry_may_fail_visibly():
+    assert broken(report_on(reference("expiry"), "error-once", point="store:mkdir:3")) == set()
 
 
 def test_a_program_that_falls_over_is_not_also_blamed_for_what_it_then_left_unwritten():
@@ -97,8 +106,9 @@ def test_an_unusual_writer_passes_every_fault(quirks):
 
 
 @pytest.mark.full
-def test_the_reference_passes_every_fault():
-    assert broken(report_on(reference("tools", "quota", "child"), max_runs=10_000, jobs=2)) == set()
+@pytest.mark.parametrize("options", ["tools quota child", "threads expiry"])
+def test_the_reference_passes_every_fault(options):
+    assert broken(report_on(reference(*options.split()), max_runs=10_000, jobs=2)) == set()
 
 
 @pytest.mark.full

@@ -206,6 +206,8 @@ class Writer:
     def keep(self, path, data):
         staging = path if "no-staging" in QUIRKS else f"{self.store}/.part-{os.urandom(4).hex()}"
         try:
+            if "claims-name-to-store" in QUIRKS:
+                self.open()
             for folder in (f"{ROOT}/payloads", self.store):
                 if not os.path.isdir(folder):
                     os.mkdir(folder, FOLDER_MODE)

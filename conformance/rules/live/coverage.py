@@ -2,45 +2,63 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from corteza_ref.audit.lines import Record
+
 from ..judgement import Judgement
 from .gaps import Losses
 from .life import Life
 from .owed import OwedStream
-from .records import REQUEST_TYPES
+from .records import REQUEST_TYPES, turn_of
 from .stream import Line, Stream
 
 
 def judge_coverage(life: Life, losses: Losses, judgement: Judgement) -> None:
-    if not (life.obstructed or life.seen.unbuildable):
-        return
-    for stream in life.streams:
-        ends = [line for line in stream.records if line.type == "turn_end"]
-        faulted = [record for failure in stream.failures for record in failure.carried]
-        lost = [record for failure in stream.failures for record in stream.lost_in(failure)]
-        for ordinal, end in enumerate(ends):
-            own = [line for line in stream.records if line.record.get("turn_id") == end.record.get("turn_id")]
-            written = sum(line.type in REQUEST_TYPES for line in own)
-            due = min(
-                (_fewest_owed(owed, ordinal, len(ends)) for owed in losses.matches.get(stream.path, ())), default=0
+    if life.obstructed or life.seen.unbuildable:
+        for stream in life.streams:
+            _judge_stream(stream, losses.matches.get(stream.path, []), judgement)
+
+
+def _judge_stream(stream: Stream, matches: list[OwedStream], judgement: Judgement) -> None:
+    written = _requests_by_turn(line.record for line in stream.records)
+    faulted = _requests_by_turn(record for failure in stream.failures for record in failure.carried)
+    lost = _requests_by_turn(record for failure in stream.failures for record in stream.lost_in(failure))
+    endings = list(_endings(stream))
+    for ordinal, (end, spans_a_gap) in enumerate(endings):
+        turn = turn_of(end.record)
+        due = min((_fewest_owed(owed, ordinal, len(endings)) for owed in matches if spans_a_gap), default=0)
+        if lost[turn] or written[turn] < due:
+            coverage = end.record.get("request_coverage")
+            judgement.require(
+                "usage.lost-request",
+                coverage == "partial",
+                "A request record of this turn did not reach the stream, but its coverage does not say so.",
+                path=stream.path,
+                line=end.number,
+                expected="partial",
+                found=coverage,
             )
-            if _has_request_of(end, lost) or (written < due and _has_gap_within(stream, own, end)):
-                coverage = end.record.get("request_coverage")
-                judgement.require(
-                    "usage.lost-request",
-                    coverage == "partial",
-                    "A request record of this turn did not reach the stream, but its coverage does not say so.",
-                    path=stream.path,
-                    line=end.number,
-                    expected="partial",
-                    found=coverage,
-                )
-            elif _has_request_of(end, faulted):
-                judgement.exercise("usage.lost-request")  # the writer saved the record
+        elif faulted[turn]:
+            judgement.exercise("usage.lost-request")  # the writer saved the record
 
 
-def _has_request_of(end: Line, records: list[dict[str, object]]) -> bool:
-    turn = end.record.get("turn_id")
-    return any(record["type"] in REQUEST_TYPES and record.get("turn_id") == turn for record in records)
+def _requests_by_turn(records: Iterable[Record]) -> Counter[str]:
+    return Counter(turn_of(record) for record in records if record["type"] in REQUEST_TYPES)
+
+
+def _endings(stream: Stream) -> Iterator[tuple[Line, bool]]:
+    """Each turn_end, and whether a gap stands between it and its start."""
+    starts: dict[str, int] = {}
+    last_gap = 0
+    for line in stream.records:
+        if line.type == "gap":
+            last_gap = line.number
+        elif line.type == "turn_start":
+            starts[turn_of(line.record)] = line.number
+        elif line.type == "turn_end":
+            yield line, last_gap > starts.get(turn_of(line.record), 0)
 
 
 def _fewest_owed(owed: OwedStream, ordinal: int, ended: int) -> int:
@@ -49,8 +67,3 @@ def _fewest_owed(owed: OwedStream, ordinal: int, ended: int) -> int:
     if unended < 0:
         return 0
     return min(owed.requests if owed.overlapping else owed.requests[ordinal : ordinal + unended + 1])
-
-
-def _has_gap_within(stream: Stream, own: list[Line], end: Line) -> bool:
-    start = own[0].number if own[0].type == "turn_start" else 0
-    return any(line.type == "gap" and start < line.number < end.number for line in stream.records)

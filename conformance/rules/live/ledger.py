@@ -42,8 +42,8 @@ class Ledger:
         self.failures = sorted({failure.at: failure for part in parts for failure in part.failures}.values())
         self.obstructed = bool(self.failures) if life.traced else life.obstructed
 
-        # A faulted store changes which payloads are omitted, and a writer may log events of its own about a fault.
-        self.unsteady = {"payload_omitted"} if "store" in life.faulted else set()
+        # A failed capture changes which payloads are omitted, and a writer may log events of its own about a fault.
+        self.unsteady = {"payload_omitted"} if life.captures_at_risk else set()
         self.all_owed = owed.types
         self.all_lines = [line for part in parts for line in part.records]
         self.owed = [kind for kind in owed.types if kind not in self.unsteady]
@@ -64,7 +64,7 @@ class Ledger:
 
     def breach(self) -> Breach | None:
         shortfalls = self._shortfalls()
-        late = next((short for short in shortfalls if self._has_gap_after(short.line)), None)
+        late = shortfalls[0] if shortfalls and self._has_gap_after(shortfalls[0].line) else None
         if self.declared > self.missing + self._leeway():
             return self._overcount()
         if self.declared < self.missing and (shortfall := self._undercount(shortfalls)):
@@ -163,7 +163,7 @@ class Ledger:
         if not self.traced:
             return inf
         carried = sum(record["type"] in self.unsteady for failure in self.failures for record in failure.carried)
-        faulted_captures = sum(call.place == "store" for _, call in self.life.failures)
+        faulted_captures = sum(call.place != "stream" for _, call in self.life.failures)
         unwritten = self.all_owed.count("payload_omitted") - sum(line.type in self.unsteady for line in self.all_lines)
         blind = sum(not failure.carried or failure.carried[0]["type"] == "gap" for failure in self.failures)
         return leeway + max(unwritten, 0) + max(faulted_captures, carried + blind)

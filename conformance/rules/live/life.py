@@ -67,6 +67,15 @@ class Life:
         """Whether a fault can have kept a record from a stream."""
         return bool(self._obstacles() if self.traced else self.faulted - {"store"})
 
+    @cached_property
+    def captures_at_risk(self) -> bool:
+        """A store is named after its stream, so whatever keeps a writer from claiming that name can fail captures."""
+        return (
+            "store" in self.faulted
+            or (self.obstructed and any(ref.get("reason") == "capture_failure" for *_, ref in self.refs))
+            or any(call.operation in ("mkdir", "open") and not call.existed for _, call in self.failures)
+        )
+
     def _read(self, path: str) -> Stream:
         calls = self.calls_by_path[path]
         stream = Stream(

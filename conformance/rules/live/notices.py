@@ -70,7 +70,7 @@ def _require_once(rule: str, given: int, processes: int, arose: bool, judgement:
 
 def _given(pattern: str, stderr: str) -> int:
     search = re.compile(pattern).search
-    return sum(1 for line in stderr.split("\n") if search(line))
+    return sum(1 for line in stderr.split("\n") if search(line.removesuffix("\r")))
 
 
 def _omitting(life: Life, reason: str) -> list[Stream]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ...evidence.observation import Observation
 from .life import Life, is_maintenance
-from .records import REQUEST_TYPES, declared_lost
+from .records import REQUEST_TYPES, declared_lost, turn_of
 from .stream import Stream
 
 _MAX_DECLARED = 100_000  # a clean run that claims to have lost more teaches nothing
@@ -53,7 +53,7 @@ def _learn(stream: Stream) -> OwedStream:
     overlapping = False
     for line in stream.records:
         types += [None] * declared_lost(line.record) if line.type == "gap" else [line.type]
-        turn = repr(line.record.get("turn_id"))
+        turn = turn_of(line.record)
         if line.type == "turn_start":
             overlapping |= bool(open_turns)
             open_turns[turn] = 0

@@ -32,6 +32,10 @@ def identity(record: Record) -> str:
     return repr([record.get(name) for name in _IDENTIFYING_FIELDS])
 
 
+def turn_of(record: Record) -> str:
+    return repr(record.get("turn_id"))
+
+
 def declared_lost(record: Record) -> int:
     """What a gap says was lost; nothing for any other record."""
     count = record.get("lost_records") if record["type"] == "gap" else 0
