@@ -74,7 +74,7 @@ def _replay(referee: Referee, scenario: Scenario, path: Path | None, examination
         return Case(name=scenario.id, skipped=f"the adapter does not declare {', '.join(scenario.profiles)}")
     case = referee.judge(scenario, replay=referee.rig.command_line("replay", str(path or "FILE")))
     if case.findings:
-        examination.notes += [f"Step {number}: {line}" for number, line in enumerate(tell(scenario), 1)]
+        examination.notes.append(f"Steps: {' → '.join(tell(scenario))}")
     return case
 
 

@@ -1,4 +1,4 @@
-"""A scenario in plain words, a line for each thing that the host did."""
+"""A scenario in plain words, a phrase for each thing that the host did."""
 
 from __future__ import annotations
 
