@@ -8,8 +8,17 @@ from corteza_ref.lazy_group import LazyGroup
 SUBCOMMANDS = ("run", "sweep", "check", "generate", "explore", "replay", "smoke", "init", "rules", "doctor")
 
 
+class _Commands(LazyGroup):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would exit with 1, which here means violations
+            click.echo("Interrupted, so there is no verdict.", err=True)
+            ctx.exit(2)
+
+
 @click.group(
-    cls=LazyGroup, package=__name__, subcommands=SUBCOMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands, package=__name__, subcommands=SUBCOMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(__version__)
 def main() -> None:
