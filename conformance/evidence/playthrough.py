@@ -7,9 +7,26 @@ from typing import Any
 from msgspec import Struct, field
 
 from ..faults.handle import Handle
-from ..faults.model import Place
+from ..faults.model import Mutation, Place
 from .observation import Observation
 from .snapshot import Snapshot
+
+# Journals, jobs and the like lie here, where faults reach them. They are no audit files, so no Observation has them.
+HOST_FOLDER = "host"
+
+
+def belongs_to_host(path: str) -> bool:
+    return path.partition("/")[0] == HOST_FOLDER
+
+
+class Expectation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A result that a scenario states outright, and the rule that any other result breaks."""
+
+    rule: str
+    about: str  # what was asked, as the start of a sentence
+    fields: dict[str, Any] = field(default_factory=dict)  # at any depth, the result may have more keys
+    shows: tuple[str, ...] = ()  # texts that must be somewhere in the result
+    hides: tuple[str, ...] = ()
 
 
 class Performed(Struct, frozen=True):
@@ -32,6 +49,11 @@ class Exchange(Struct, kw_only=True):
     result: dict[str, Any] | None = None
     error: str | None = None
     faulted: set[Place] = field(default_factory=set)  # where a fault that fired was in force
+    outlasted: bool = False  # that fault gave way to a writer that kept trying
+    expected: tuple[Expectation, ...] = ()
+    # The days since each payload was last captured. Only a scenario that ages payloads has them.
+    ages_before: dict[str, float] = field(default_factory=dict)
+    ages_after: dict[str, float] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -52,6 +74,7 @@ class Act(Struct, kw_only=True):
     exchanges: list[Exchange]
     observation: Observation
     deaths: list[str] = field(default_factory=list)  # of processes that a fault ended, other than by a kill
+    host_calls: list[Mutation] = field(default_factory=list)  # the traced calls that the observation leaves out
 
 
 class Playthrough(Struct, kw_only=True):

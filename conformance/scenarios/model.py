@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from ..evidence.playthrough import Expectation
 from ..faults.model import Fault
 
 MAIN = "main"
@@ -15,6 +16,7 @@ MAIN = "main"
 #   {"$runner": "kept", "name": "x", "at": []}  part of the result that an earlier step kept
 #   {"$runner": "store_bytes", "plus": -1}      what the writer stores for these steps when nothing limits it
 #   {"$runner": "turn_bytes", "plus": 0}        the same, for its largest turn
+#   {"$runner": "ref", "text": "a", "at": []}   the ref of this stored text, or a part of it
 #   {"$runner": "repeat", "text": "a", "times": 9}
 PLACEHOLDER = "$runner"
 
@@ -32,6 +34,7 @@ class Effect(_Data, frozen=True):
 
     name: str
     outcome: dict[str, Any]
+    fatal: bool = False  # the process is killed while it waits
 
 
 class Send(_Step, frozen=True):
@@ -41,6 +44,7 @@ class Send(_Step, frozen=True):
     effects: tuple[Effect, ...] = ()
     process: str = MAIN
     keep: str | None = None
+    expect: tuple[Expectation, ...] = ()
 
 
 class Together(_Step, frozen=True):
@@ -67,10 +71,11 @@ class Restart(_Step, frozen=True):
 
 
 class Plant(_Step, frozen=True):
-    """Put a file in the audit directory, or a directory when there is no `text`."""
+    """Put a file in the audit directory, or a directory when there is neither `text` nor `data`."""
 
     path: str
     text: str | None = None
+    data: bytes | None = None
 
 
 class Damage(_Step, frozen=True):
@@ -79,7 +84,14 @@ class Damage(_Step, frozen=True):
     text: str
 
 
-Step = Send | Together | Arm | Lift | Kill | Restart | Plant | Damage
+class Age(_Step, frozen=True):
+    """Make it this long since a text was last captured, or with no `text`, since any payload was."""
+
+    days: float
+    text: str | None = None
+
+
+Step = Send | Together | Arm | Lift | Kill | Restart | Plant | Damage | Age
 
 
 class Scenario(_Data, frozen=True):
@@ -88,4 +100,5 @@ class Scenario(_Data, frozen=True):
     steps: tuple[Step, ...]
     profiles: tuple[str, ...] = ()  # needed besides `core`
     umask: int = 0o022
+    env: dict[str, Any] = field(default_factory=dict)  # changes to each process's environment; None unsets
     sweep: str | None = None  # a kind of fault to try at every point of the steps

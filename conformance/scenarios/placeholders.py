@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,20 @@ class Values:
             case "repeat":
                 return placeholder["text"] * placeholder["times"]
             case "kept":
-                value = self.kept.get(placeholder["name"])
-                for key in placeholder.get("at", ()):
-                    value = value.get(key) if isinstance(value, dict) else None
-                return value
+                return _part(self.kept.get(placeholder["name"]), placeholder)
+            case "ref":
+                return _part(self._ref(placeholder["text"].encode()), placeholder)
             case name:
                 return max(0, self._measured[name] + placeholder.get("plus", 0))
+
+    def _ref(self, content: bytes) -> dict[str, Any]:
+        """If the writer failed to store the text, the ref names a store that does not exist."""
+        digest = sha256(content).hexdigest()
+        store = min((path.parent for path in self._root.rglob(digest)), default=self._root / "payloads" / "absent")
+        return {"store": str(store), "hash": digest, "bytes": len(content), "format": "text", "status": "stored"}
+
+
+def _part(value: Any, placeholder: dict[str, Any]) -> Any:
+    for key in placeholder.get("at", ()):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 
+from msgspec import structs
+
 from ..adapter.protocol import Hello
 from ..evidence.observation import Notices, Observation
-from ..evidence.playthrough import Act, Exchange, Playthrough
+from ..evidence.playthrough import Act, Exchange, Playthrough, belongs_to_host
 from ..evidence.snapshot import Snapshot, restore_snapshot, take_snapshot
 from ..sweep.crashes import Camera
-from .model import Arm, Damage, Effect, Kill, Lift, Plant, Restart, Scenario, Send, Step, Together
+from . import tampering
+from .model import Age, Arm, Damage, Kill, Lift, Plant, Restart, Scenario, Send, Step, Together
 from .placeholders import Values
 from .process import Process
 from .rig import Rig
@@ -46,7 +49,7 @@ def play(
         values = Values(root, measured)
         for is_restart, steps in groupby(scenario.steps, lambda step: isinstance(step, Restart)):
             if not is_restart:
-                _Stage(rig, root, values, scenario.umask, into, keep_crash_points).play(list(steps))
+                _Stage(rig, root, values, scenario, into, keep_crash_points).play(list(steps))
     return into
 
 
@@ -58,12 +61,15 @@ class _Stage:
     """One act."""
 
     def __init__(
-        self, rig: Rig, root: Path, values: Values, umask: int, into: Playthrough, keep_crash_points: bool
+        self, rig: Rig, root: Path, values: Values, scenario: Scenario, into: Playthrough, keep_crash_points: bool
     ) -> None:
         self._rig = rig
         self._root = root
         self._values = values
-        self._umask = umask
+        self._umask = scenario.umask
+        env = {**os.environ, **values.fill(scenario.env)}
+        self._env = {name: value for name, value in env.items() if value is not None}
+        self._minds_ages = any(isinstance(step, Age) for step in scenario.steps)
         self._into = into
         self._keep_crash_points = keep_crash_points
         self._cleanup = ExitStack()
@@ -97,9 +103,12 @@ class _Stage:
             case Kill():
                 self._process(step.process).kill()
             case Plant():
-                self._plant(step)
+                tampering.plant(self._root, step)
+                self._planted.add(step.path)
             case Damage():
-                self._damage(step.text.encode())
+                self._planted.update(tampering.damage(self._root, step))
+            case Age():
+                tampering.age(self._root, step)
 
     def _process(self, name: str) -> Process:
         if name not in self._processes:
@@ -112,15 +121,17 @@ class _Stage:
         camera = Camera(self._root) if self._keep_crash_points else None
         if camera:
             self._into.crash_points = camera.states
-        self._processes[name] = Process(self._rig, self._root, self._cleanup, self._umask, camera)
+        self._processes[name] = Process(self._rig, self._root, self._cleanup, self._umask, camera, self._env)
         return self._processes[name]
 
     def _send(self, step: Send) -> Exchange | None:
         process = self._process(step.process)
         if not process.alive:
             return None
-        effects = tuple(Effect(effect.name, self._values.fill(effect.outcome)) for effect in step.effects)
+        effects = tuple(structs.replace(each, outcome=self._values.fill(each.outcome)) for each in step.effects)
+        ages = self._ages()
         exchange = process.exchange(step.process, self._values.fill(step.command), effects)
+        exchange.expected, exchange.ages_before, exchange.ages_after = step.expect, ages, self._ages()
         self._exchanges.append(exchange)
         if step.keep:
             self._values.kept[step.keep] = exchange.result
@@ -144,21 +155,8 @@ class _Stage:
             if self._states[-1:] != [state]:
                 self._states.append(state)
 
-    def _plant(self, step: Plant) -> None:
-        path = self._root / step.path
-        folder = path if step.text is None else path.parent
-        for directory in (*reversed(folder.parents), folder):
-            if directory.is_relative_to(self._root):
-                directory.mkdir(0o700, exist_ok=True)
-        if step.text is not None:
-            path.touch(0o600)
-            path.write_bytes(step.text.encode())
-        self._planted.add(step.path)
-
-    def _damage(self, content: bytes) -> None:
-        for path in self._root.rglob(sha256(content).hexdigest()):
-            path.write_bytes(bytes(byte ^ 1 for byte in content))
-            self._planted.add(path.relative_to(self._root).as_posix())
+    def _ages(self) -> dict[str, float]:
+        return tampering.payload_ages(self._root) if self._minds_ages else {}
 
     def _act(self) -> Act:
         processes = list(self._processes.values())
@@ -166,12 +164,13 @@ class _Stage:
         traces = [subject.trace for subject in subjects if subject.trace is not None]
         deaths = [process.death for process in processes if process.death]
         killed = bool(deaths) or any(subject.killed for subject in subjects)
+        calls = [mutation for trace in traces for mutation in trace]
         outcomes = [effect.outcome for exchange in self._exchanges for effect in exchange.performed]
         observation = Observation(
-            before=self._before,
-            after=take_snapshot(self._root),
-            states=self._states,
-            trace=[mutation for trace in traces for mutation in trace] if traces else None,
+            before=_audit_files(self._before),
+            after=_audit_files(take_snapshot(self._root)),
+            states=[_audit_files(state) for state in self._states],
+            trace=[call for call in calls if not belongs_to_host(call.path)] if traces else None,
             faulted={place for subject in subjects for place in subject.faulted},
             planted=self._planted,
             unbuildable=sum(bool(outcome.get("unserialisable")) for outcome in outcomes),
@@ -182,13 +181,23 @@ class _Stage:
             stderr="\n".join(process.client.stderr for process in processes),
             notices=self._rig.hello.notices if self._rig.hello else Notices(),
         )
-        return Act(root=str(self._root), exchanges=self._exchanges, observation=observation, deaths=deaths)
+        return Act(
+            root=str(self._root),
+            exchanges=self._exchanges,
+            observation=observation,
+            deaths=deaths,
+            host_calls=[call for call in calls if belongs_to_host(call.path)],
+        )
 
     def _keep_logs(self) -> None:
         prefix = f"start-{1 + len({name.partition('/')[0] for name in self._into.logs})}"
         for name, process in self._processes.items():
             self._into.logs[f"{prefix}/{name}.conversation.txt"] = b"\n".join(process.client.conversation) + b"\n"
             self._into.logs[f"{prefix}/{name}.stderr.txt"] = process.client.stderr[-65536:].encode()
+
+
+def _audit_files(disk: Snapshot) -> Snapshot:
+    return {path: entry for path, entry in disk.items() if not belongs_to_host(path)}
 
 
 def _every_writer_went_on(exchanges: Sequence[Exchange]) -> bool:

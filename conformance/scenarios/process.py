@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Process:
         cleanup: ExitStack,
         umask: int = 0o022,
         on_mutation: Callable[[Mutation], object] | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         self.alive = True
         self.death: str | None = None  # how a fault ended it, if that was no kill
@@ -38,7 +39,9 @@ class Process:
         tier = rig.tier or best_tier()
         try:
             self.subject = cleanup.enter_context(
-                Subject(rig.adapter, root, tier, umask=umask, on_mutation=on_mutation, set_size_limit=own_limit)
+                Subject(
+                    rig.adapter, root, tier, env=env, umask=umask, on_mutation=on_mutation, set_size_limit=own_limit
+                )
             )
         except LaunchError as error:
             raise AdapterError("adapter-not-started", str(error)) from None
@@ -56,6 +59,8 @@ class Process:
         def perform(asked: str) -> Message:
             outcome = _outcome(asked, effects, exchange.performed)
             exchange.performed.append(Performed(asked, outcome, self._disk()))
+            if any(effect.fatal and effect.name == asked for effect in effects):
+                self.kill()
             return outcome
 
         try:
@@ -90,6 +95,7 @@ class Process:
         self.client.drain()
         for exchange, handles in self._in_force:
             exchange.faulted = {place for handle in handles if handle.fired for place in _reach(handle)}
+            exchange.outlasted = any(handle.gave_way for handle in handles)
 
     def _account_for(self, error: AdapterError) -> None:
         """A death is the adapter's own fault, unless the runner killed it or a fault had fired."""

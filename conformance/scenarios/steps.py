@@ -8,8 +8,9 @@ from typing import Any
 
 from msgspec import structs
 
+from ..evidence.playthrough import HOST_FOLDER, Expectation
 from ..faults.model import Cut, Fault, Place
-from .model import PLACEHOLDER, Arm, Effect, Lift, Scenario, Send, Step
+from .model import PLACEHOLDER, Arm, Effect, Lift, Plant, Scenario, Send, Step
 
 Json = dict[str, Any]
 
@@ -17,6 +18,7 @@ MODEL = "claude-sonnet-4-6"
 OTHER_MODEL = "gpt-4o-mini"
 PRICES = {MODEL: {"input": 3, "output": 15}, OTHER_MODEL: {"input": 0.15, "output": 0.6}}
 AUDIT_DIR = {PLACEHOLDER: "dir"}
+HOST_FILES = Plant(HOST_FOLDER)  # first, so that the audit directory is not made by a host's own writes
 
 # Unlike any request sum or checkpoint of a scenario, so that a total shows where it came from.
 REPORTED = {"input_tokens": 9000, "output_tokens": 700, "total_tokens": 9700}
@@ -33,6 +35,26 @@ def send(name: str, *effects: Effect, **fields: Any) -> Send:
 
 def on(process: str, *steps: Send) -> tuple[Send, ...]:
     return tuple(structs.replace(step, process=process) for step in steps)
+
+
+def keep(name: str, step: Send) -> Send:
+    return structs.replace(step, keep=name)
+
+
+def kept(name: str, *at: str) -> Json:
+    return {PLACEHOLDER: "kept", "name": name, "at": list(at)}
+
+
+def expect(step: Send, *expectations: Expectation) -> Send:
+    return structs.replace(step, expect=expectations)
+
+
+def scratch(path: str) -> Json:
+    return {PLACEHOLDER: "dir", "join": path}
+
+
+def host_path(path: str) -> Json:
+    return scratch(f"{HOST_FOLDER}/{path}")
 
 
 def open_writer(writer: str = "w", **limits: Any) -> Send:
@@ -116,6 +138,15 @@ def tool_call(
     return send("tool_call", *effects, turn=turn, tool="list_files", arguments=arguments or {"path": "notes"})
 
 
+def begin_call(turn: str, call: str) -> Send:
+    """Start a call that another process serves. Its context is kept under the call's handle."""
+    return keep(call, send("begin_call", turn=turn, call=call, tool="run_code", arguments={"code": call}))
+
+
+def end_call(turn: str, call: str, result: str, *, success: bool = True, receipt: Json | None = None) -> Send:
+    return send("end_call", turn=turn, call=call, result=result, success=success, receipt=receipt)
+
+
 def error(*places: Place, **details: Any) -> Arm:
     return Arm(Fault(action="error", places=places or ("stream",), **details))
 
@@ -126,6 +157,11 @@ def tear(cut: Cut = "half", place: Place = "stream", **details: Any) -> Arm:
 
 def kill_at(place: Place, **details: Any) -> Arm:
     return Arm(Fault(action="kill", places=(place,), **details))
+
+
+def disk_fails(cut: Cut | None = None) -> Arm:
+    """Fail every write but the store's, since a host may name its own files as it likes."""
+    return Arm(Fault(action="error" if cut is None else "tear", places=("other", "stream"), cut=cut))
 
 
 def under(fault: Arm, *steps: Step) -> tuple[Step, ...]:

@@ -11,7 +11,7 @@ from ..evidence.playthrough import Playthrough
 from ..rules.driven.limits import stored_sizes
 from ..rules.driven.script import Script
 from ..rules.live import Owed, learn_owed
-from .model import PLACEHOLDER, Arm, Effect, Lift, Scenario, Send, Step, Together
+from .model import PLACEHOLDER, Arm, Lift, Scenario, Send, Step, Together
 from .placeholders import MEASURED
 from .player import play
 from .rig import Rig
@@ -70,7 +70,7 @@ def _rewritten(scenario: Scenario, change: Callable[[Send], Send]) -> Scenario:
 
 
 def _with_plain_values(step: Send) -> Send:
-    effects = (Effect(effect.name, _without(effect.outcome, "unserialisable")) for effect in step.effects)
+    effects = (structs.replace(each, outcome=_without(each.outcome, "unserialisable")) for each in step.effects)
     return structs.replace(step, effects=tuple(effects))
 
 

@@ -2,7 +2,7 @@
 
 import resource
 
-from corteza_ref import Limits, Runtime, Writer
+from corteza_ref import Context, Limits, Runtime, Turn, Writer
 from corteza_ref.audit.requests import Attempt, Reply
 from corteza_ref.providers.prices import PriceTable, Rate
 
@@ -15,7 +15,10 @@ def runtime_for(command: Message) -> Runtime:
 
 def open_writer(host: Host, command: Message) -> None:
     limits = Limits(**command.get("limits", {}))
-    host.writers[command["writer"]] = Writer(command["dir"], limits=limits, runtime=runtime_for(command))
+    journal = host.journals[command["journal"]] if "journal" in command else None
+    host.writers[command["writer"]] = Writer(
+        command["dir"], limits=limits, journal=journal, runtime=runtime_for(command)
+    )
 
 
 def begin_turn(host: Host, command: Message) -> Message:
@@ -29,8 +32,25 @@ def begin_turn(host: Host, command: Message) -> Message:
         model=command["model"],
         request_callback=command["request_events"],
         metadata=metadata,
+        parent=_parent(host, command),
+        origin=_origin(host, command),
     )
     return {"turn_id": turn.id}
+
+
+def _parent(host: Host, command: Message) -> Turn | Context | None:
+    if "context" in command:
+        return Context.from_json(command["context"])
+    return host.turns[command["parent"]] if "parent" in command else None
+
+
+def _origin(host: Host, command: Message) -> Message | None:
+    if "job" not in command:
+        return None
+    job = host.jobs[command["job"]]
+    if request_id := command.get("approval_request"):
+        return {"kind": "approval", "role": command["role"], "job_id": job.id, "approval_request_id": request_id}
+    return dict(job.origin)
 
 
 def request(host: Host, command: Message) -> None:

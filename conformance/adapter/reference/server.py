@@ -1,16 +1,25 @@
 """Reads commands and hands each to the profile that knows it."""
 
-from collections.abc import Callable
 from importlib import import_module
 
 from corteza_ref import __version__
 
-from .host import Host, Message
+from .host import Handler, Host, Message
 
-PROFILES = ("core", "tools")
+PROFILES = (
+    "core",
+    "tools",
+    "deliveries",
+    "auxiliary",
+    "evaluators",
+    "jobs",
+    "journal",
+    "settings",
+    "reader",
+    "maintenance",
+    "telemetry",
+)
 NOTICES = {"write_failure": "audit recording is failing", "quota": "audit payload quota reached"}
-
-Handler = Callable[[Host, Message], Message | None]
 
 
 def hello(host: Host, command: Message) -> Message:

@@ -40,7 +40,7 @@ def stored_sizes(records: list[Written]) -> Sizes:
     return {ref["hash"]: ref["bytes"] for ref in refs if ref["status"] == "stored"}
 
 
-def _store_sizes(disk: Snapshot, store: str) -> Sizes:
+def store_sizes(disk: Snapshot, store: str) -> Sizes:
     files = ((*path.rpartition("/")[::2], entry.content) for path, entry in disk.items())
     return {name: len(content or b"") for folder, name, content in files if folder == store and is_hash(name)}
 
@@ -79,7 +79,7 @@ class _Captures:
             return
         store = self._script.relative(ref["store"])
         store_before, store_after = (
-            _store_sizes(disk, store) for disk in (self._exchange.before, self._exchange.after)
+            store_sizes(disk, store) for disk in (self._exchange.before, self._exchange.after)
         )
         if self._judge_damage(ref, place):
             return
@@ -112,8 +112,8 @@ class _Captures:
         name = self._script.file_of(ref)
         if name not in self._script.act.observation.planted or name not in self._exchange.before:
             return False
-        if not _is_intact(self._exchange.before, name) and ref["hash"] not in self._turn_before:
-            holds = ref["status"] == "omitted" or _is_intact(self._exchange.after, name)
+        if not is_intact(self._exchange.before, name) and ref["hash"] not in self._turn_before:
+            holds = ref["status"] == "omitted" or is_intact(self._exchange.after, name)
             message = "A later turn calls a payload stored, although its file is damaged."
             self._judgement.require("quota.damaged-reuse", holds, message, found=name, **place)
         return True
@@ -157,5 +157,5 @@ class _Captures:
             self._judgement.require("quota.reason-order", reason == "per_turn", message, expected="per_turn", **details)
 
 
-def _is_intact(disk: Snapshot, name: str) -> bool:
+def is_intact(disk: Snapshot, name: str) -> bool:
     return name in disk and name.endswith(sha256(disk[name].content or b"").hexdigest())

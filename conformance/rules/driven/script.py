@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import PurePath
 from typing import Any
 
@@ -45,12 +45,19 @@ class Written(Struct, frozen=True):
     def is_on(self, disk: Snapshot) -> bool:
         return self.path in disk and len(disk[self.path].content or b"") >= self.end
 
+    def arrived_during(self, exchange: Exchange) -> bool:
+        return self.is_on(exchange.after) and not self.is_on(exchange.before)
+
 
 class ScriptedTurn(Struct):
     id: str
     writer: tuple[str, str]  # the process, and the writer's handle in it
     exchanges: list[Exchange] = field(default_factory=list)  # the first began it
     records: list[Written] = field(default_factory=list)
+
+    @property
+    def stream(self) -> str | None:
+        return next((each.path for each in self.written("turn_start", "turn_end")), None)
 
     def commands(self, name: str) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.name == name]
@@ -59,8 +66,7 @@ class ScriptedTurn(Struct):
         return [
             each
             for each in self.records
-            if (not types or each.type in types)
-            and (during is None or (each.is_on(during.after) and not each.is_on(during.before)))
+            if (not types or each.type in types) and (during is None or each.arrived_during(during))
         ]
 
 
@@ -71,11 +77,43 @@ class Script:
         self.act = act
         self.records, invalid = _own_records(act)
         self.openings = {(each.process, each.command["writer"]): each for each in act.exchanges if each.name == "open"}
-        self.all_turns = list(_turns(act))
+        silent = {(each.process, each.command["writer"]) for each in act.exchanges if switches_audit_off(each)}
+        self.all_turns = [turn for turn in _turns(act) if turn.writer not in silent]
         uses = Counter(turn.id for turn in self.all_turns)
         self.turns = [turn for turn in self.all_turns if uses[turn.id] == 1 and turn.id not in invalid]
         for turn in self.turns:
             turn.records = [each for each in self.records if each.record.get("turn_id") == turn.id]
+
+    def commands(self, *names: str) -> list[Exchange]:
+        return [exchange for exchange in self.act.exchanges if exchange.name in names]
+
+    def answers(self, *names: str) -> list[tuple[Exchange, dict[str, Any]]]:
+        """The commands that were answered with a result, and those results."""
+        return [(exchange, exchange.result) for exchange in self.commands(*names) if exchange.result is not None]
+
+    def written(self, *types: str, during: Exchange) -> list[Written]:
+        return [each for each in self.records if each.type in types and each.arrived_during(during)]
+
+    def turn(self, exchange: Exchange, handle: str | None) -> ScriptedTurn | None:
+        """The turn that a command means by this handle."""
+        named = (turn for turn in self.turns if turn.exchanges[0].command["turn"] == handle)
+        return next((turn for turn in named if turn.writer[0] == exchange.process), None)
+
+    def source_of(self, exchange: Exchange, key: str) -> Exchange | None:
+        """The command whose result held the opaque value that this one carries under `key`."""
+        value = exchange.command.get(key)
+        earlier = takewhile(lambda each: each is not exchange, self.act.exchanges)
+        sources = [each for each in earlier if value is not None and (each.result or {}).get(key) == value]
+        return sources[-1] if sources else None
+
+    def leads_to(self, ref: object, turn: ScriptedTurn) -> bool:
+        """Whether a turn ref names this turn, and its stream if any of its records got there."""
+        if not isinstance(ref, dict) or ref.get("turn_id") != turn.id:
+            return False
+        return turn.stream in (None, self.relative(str(ref.get("stream"))))
+
+    def ref_of(self, turn: ScriptedTurn) -> dict[str, str]:
+        return {"stream": str(PurePath(self.act.root, turn.stream or "…")), "turn_id": turn.id}
 
     def relative(self, recorded: str) -> str:
         """A recorded path as a key of a snapshot, where it lies inside the audit directory."""
@@ -95,6 +133,10 @@ class Script:
             return parse_json(content) in allowed
         except MalformedError:
             return False
+
+
+def switches_audit_off(exchange: Exchange) -> bool:
+    return exchange.name == "configure" and exchange.command["config"].get("audit", {}).get("enabled") is False
 
 
 def _own_records(act: Act) -> tuple[list[Written], set[str]]:
@@ -143,3 +185,12 @@ def require_fields(judgement: Judgement, rule: str, written: Written, expected: 
         if found != value and (found is not None or key in _NEEDED_WHEN_KNOWN):
             message = f"This {written.type} has the wrong `{key}`."
             judgement.fail(rule, message, expected=value, found=found, **written.place)
+
+
+def require_value(judgement: Judgement, rule: str, written: Written, key: str, expected: object) -> None:
+    """For a field that the specification asks for, although its schema lets it be left out. `key` may be dotted."""
+    found: Any = written.record
+    for name in key.split("."):
+        found = (found or {}).get(name)
+    message = f"This {written.type} has the wrong `{key}`."
+    judgement.require(rule, found == expected, message, expected=expected, found=found, **written.place)

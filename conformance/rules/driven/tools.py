@@ -62,13 +62,13 @@ def _judge_call(script: Script, exchange: Exchange, records: list[Written], judg
         message = "The stored arguments are not the call's."
         judgement.require("tool.captured", holds, message, expected=json.dumps(arguments), **records[0].place)
     if "tool" in outcomes:
-        _judge_output(steps["tool_payload"], outcomes["tool"], judgement)
+        judge_output(steps["tool_payload"], outcomes["tool"], judgement, "tool.captured")
 
 
-def _judge_output(payload: Written, produced: dict[str, Any], judgement: Judgement) -> None:
+def judge_output(payload: Written, produced: dict[str, Any], judgement: Judgement, rule: str) -> None:
     for key, text in (("full", produced["output"]), ("admitted", produced["admitted"])):
         content = text.encode()
         expected = {"hash": sha256(content).hexdigest(), "bytes": len(content)}
         found = {name: payload.record[key][name] for name in expected}
         message = f"`{key}` is not the text that the tool call had."
-        judgement.require("tool.captured", found == expected, message, expected=expected, found=found, **payload.place)
+        judgement.require(rule, found == expected, message, expected=expected, found=found, **payload.place)

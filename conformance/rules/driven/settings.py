@@ -1,0 +1,69 @@
+"""A writer that is made from a host's configuration follows it."""
+
+from __future__ import annotations
+
+from pathlib import PurePosixPath
+from typing import Any
+
+from ...evidence.playthrough import Exchange
+from ...faults.places import place_of
+from ..judgement import Judgement
+from .limits import DEFAULT_LIMITS
+from .script import Script, ScriptedTurn, Written, switches_audit_off
+
+HOME = "home"  # where the scenarios put the user's home, in the scratch directory
+
+_REASONS = {"result_bytes": "per_result", "turn_bytes": "per_turn", "quota_bytes": "quota"}
+
+
+def judge_settings(script: Script, judgement: Judgement) -> None:
+    for exchange, _ in script.answers("configure"):
+        if switches_audit_off(exchange):
+            _judge_silence(script, judgement)
+        for turn in script.turns:
+            if turn.writer == (exchange.process, exchange.command["writer"]):
+                _judge_root(script, exchange, turn, judgement)
+                _judge_limits(exchange.command["config"].get("audit", {}).get("limits"), turn, judgement)
+
+
+def _judge_silence(script: Script, judgement: Judgement) -> None:
+    disk = script.act.observation.after
+    made = next((path for path in disk if "audit" in path.split("/") or place_of(path) == "store"), None)
+    judgement.require("settings.switches", not made, "This was created although `audit.enabled` is false.", path=made)
+
+
+def _judge_root(script: Script, exchange: Exchange, turn: ScriptedTurn, judgement: Judgement) -> None:
+    """The host names its own data directory, so any `audit/` under the home will do."""
+    command = exchange.command
+    if command["config"].get("journal_enabled") is False:
+        message = "A turn went unrecorded with `journal_enabled: false`."
+        judgement.require("settings.switches", turn.stream is not None, message)
+        return
+    root = PurePosixPath(turn.stream or "").parent
+    if "journal_dir" in command:
+        expected = f"{script.relative(command['journal_dir'])}/audit"
+        holds = str(root) == expected
+    else:
+        expected = f"{HOME}/…/audit"
+        holds = root.is_relative_to(HOME) and root.name == "audit"
+    found = str(root) if turn.stream else "no stream in the scratch directory"
+    judgement.require("settings.root", holds, "The stream is in the wrong directory.", expected=expected, found=found)
+
+
+def _judge_limits(configured: dict[str, Any] | None, turn: ScriptedTurn, judgement: Judgement) -> None:
+    """Each scripted capture is either larger than a limit or far below it. Boundaries have rules of their own."""
+    if configured is None:
+        return
+    limits = DEFAULT_LIMITS | {name: size for name, size in configured.items() if isinstance(size, int) and size >= 0}
+    for written in turn.written("request_start"):
+        ref = written.record["manifest"]["request"]
+        _require_reason(ref, {name: limits[name] for name in ("turn_bytes", "quota_bytes")}, written, judgement)
+    for written in turn.written("tool_payload"):
+        _require_reason(written.record["full"], limits, written, judgement)
+
+
+def _require_reason(ref: dict[str, Any], limits: dict[str, int], written: Written, judgement: Judgement) -> None:
+    expected = next((_REASONS[name] for name, limit in limits.items() if ref["bytes"] > limit), "stored")
+    found = ref.get("reason") or ref["status"]
+    message = f"A capture of {ref['bytes']} bytes did not follow the limits in force: {limits}."
+    judgement.require("settings.limits", found == expected, message, expected=expected, found=found, **written.place)

@@ -1,0 +1,49 @@
+"""What the runner itself does to the files in a scenario's scratch directory."""
+
+from __future__ import annotations
+
+import os
+import time
+from hashlib import sha256
+from pathlib import Path
+
+from corteza_ref.audit.layout import is_hash
+
+from ..faults.places import survey
+from .model import Age, Damage, Plant
+
+_DAY = 86_400
+
+
+def plant(root: Path, step: Plant) -> None:
+    path = root / step.path
+    content = step.data if step.text is None else step.text.encode()
+    folder = path if content is None else path.parent
+    for directory in (*reversed(folder.parents), folder):
+        if directory.is_relative_to(root):
+            directory.mkdir(0o700, exist_ok=True)
+    if content is not None:
+        path.touch(0o600)
+        path.write_bytes(content)
+
+
+def damage(root: Path, step: Damage) -> list[str]:
+    """Returns the paths that it changed."""
+    content = step.text.encode()
+    copies = list(root.rglob(sha256(content).hexdigest()))
+    for path in copies:
+        path.write_bytes(bytes(byte ^ 1 for byte in content))
+    return [path.relative_to(root).as_posix() for path in copies]
+
+
+def age(root: Path, step: Age) -> None:
+    """With no text, the files beside the payloads grow old too, and so do the streams."""
+    then = time.time() - step.days * _DAY
+    for path in root.rglob("*" if step.text is None else sha256(step.text.encode()).hexdigest()):
+        if path.is_file():
+            os.utime(path, (then, then))
+
+
+def payload_ages(root: Path) -> dict[str, float]:
+    files = survey(str(root)).items()
+    return {path: (time.time() - status.st_mtime) / _DAY for path, status in files if is_hash(Path(path).name)}
