@@ -36,6 +36,10 @@ def _plus(total: int | None, count: int | None) -> int | None:
     return total if count is None else (total or 0) + count
 
 
+def finding(rule: str, path: str | None, line: int | None) -> dict[str, object]:
+    return {"rule": rule, "level": CATALOGUE[rule].level, "path": path, "line": line}
+
+
 class Answers:
     def __init__(self, folder: Path) -> None:
         self.summary = Summary()
@@ -52,8 +56,7 @@ class Answers:
         self._lists[name].write(b",\n    " + to_json(entry))
 
     def finding(self, rule: str, path: str | None, line: int | None, *, required: bool = True) -> None:
-        entry = {"rule": rule, "level": CATALOGUE[rule].level, "path": path, "line": line}
-        self.add("findings" if required else "permitted_findings", entry)
+        self.add("findings" if required else "permitted_findings", finding(rule, path, line))
 
     def stream(self, reading: Mapping[str, Any]) -> None:
         self.summary.streams += 1

@@ -123,7 +123,7 @@ class Disk(Files):
         self._mid_line = True
         return len(landed)
 
-    def close(self, descriptor: int) -> None:  # type: ignore[override]
+    def close(self, descriptor: int) -> None:
         if descriptor != _STAGED:
             _really(os.close, descriptor)
 

@@ -85,10 +85,11 @@ class Tape:
     def flush(self, descriptor: int) -> None:
         if not self.lines:
             return
-        for self._count, line in enumerate(self.lines, self._count + 1):
-            line.number = self._count
+        for number, line in enumerate(self.lines, self._count + 1):
+            line.number = number
             if not line.is_record:
-                self._malformed.append(self._count)
+                self._malformed.append(number)
+        self._count += len(self.lines)
         write_all(descriptor, b"".join([line.data for line in self.lines]))
         self._terminated = self.lines[-1].data.endswith(b"\n")
         self.lines = []

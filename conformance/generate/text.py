@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .dice import Dice
 
@@ -20,7 +20,7 @@ class Pool(NamedTuple):
 def _pool(locale: str) -> Pool:
     from faker import Factory
 
-    fake = Factory.create(locale, providers=["faker.providers.lorem"])
+    fake: Any = Factory.create(locale, providers=["faker.providers.lorem"])
     fake.seed_instance(0)
     return Pool([fake.sentence(9) for _ in range(POOL_SIZE)], fake.words(POOL_SIZE))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+from corteza_ref.audit.conditions import Condition
 from corteza_ref.audit.deliveries import Delivery
 from corteza_ref.audit.dispatch import Dispatch
 from corteza_ref.audit.evaluator import Evaluation
@@ -16,11 +17,12 @@ from .world import Session, World
 
 _ASK = {**ALLOW, "approval": "ask", "reason": "writes outside the project"}
 _DENY = {**ALLOW, "approval": "deny", "reason": "path is not permitted"}
+_SETBACKS: tuple[int | Condition, ...] = (429, 500, 529, error("Timeout was reached"))
 
 
 def begin(session: Session, **labels: Any) -> Act:
     """Start a user's turn in a host process."""
-    defaults = {"role": "talker", "origin": {"kind": session.channel}, "channel": session.channel}
+    defaults: dict[str, Any] = {"role": "talker", "origin": {"kind": session.channel}, "channel": session.channel}
     act = Act(session, session_id=session.name, **(defaults | labels))
     act.configure()
     act.prompt()
@@ -106,7 +108,7 @@ class Episode:
 
     def _work(self, act: Act) -> None:
         dice = self._dice
-        if act.conversation.is_long and self._adds_turn(0.3):
+        if self._adds_turn(0.06):
             answer_once(Act(act.session, parent=act.turn, role=dice.pick(("summary", "review", "memory_flush"))))
         for _ in range(dice.pick((0, 0, 1, 1, 1, 2))):
             self._request(act, final=False)
@@ -118,7 +120,7 @@ class Episode:
     def _request(self, act: Act, *, final: bool) -> None:
         request, roll = act.request(), self._dice.random()
         if roll < 0.05:
-            act.no_usage(act.send(request), self._dice.pick((429, 500, 529, error("Timeout was reached"))))
+            act.no_usage(act.send(request), self._dice.pick(_SETBACKS))
         if roll < 0.015:
             act.model = self._dice.pick(fallbacks(act.model))
             request = act.request()

@@ -1,12 +1,14 @@
 import json
 import os
 from collections import Counter
+from importlib.resources import files
 
 import msgspec
 
 from corteza_conformance.check import check_paths
 from corteza_ref import audit_read
 
+EVENT_TYPES = {path.name.removesuffix(".json") for path in (files("corteza_conformance.schemas") / "events").iterdir()}
 READER_FIELDS = ("n_malformed", "malformed_lines", "torn_tail", "malformed_tail", "interior_damage")
 
 
