@@ -1,0 +1,154 @@
+"""Mistakes in counting lost records, and in recovering from their loss."""
+
+from __future__ import annotations
+
+import errno
+import json
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from corteza_ref.audit import stream as stream_module
+from corteza_ref.audit.gaps import Gap
+from corteza_ref.audit.requests import Attempt
+from corteza_ref.audit.stream import Stream
+from corteza_ref.audit.writer import Writer
+
+from ..model import Swept, Unswept, mutant
+from ..patching import replace, skip, wrap, wraps
+
+_POINT = "stream:write:3"
+_ONCE = Swept("error-once", _POINT)
+_TWICE = Swept("error-twice", _POINT)
+
+
+@mutant("gap.exact-count", "gap.one-record", _ONCE)
+def loss_uncounted() -> None:
+    """A record that cannot be written is dropped, and no gap follows."""
+    skip(Gap, "count")
+
+
+@mutant("gap.exact-count", "gap.whole-turn", _TWICE)
+def outages_counted() -> None:
+    """A gap says that one record was lost, however long the outage."""
+    wrap(Gap, "fields", lambda original, gap: original(gap) | {"lost_records": 1})
+
+
+@mutant("gap.exact-count", "gap.gap-fails", _TWICE)
+def count_lost_when_gap_fails() -> None:
+    """The count is reset before the gap is written, and goes with it if that fails, as in Corteza 0.8.1."""
+
+    def write_gap(stream: Stream, timestamp: str) -> None:
+        fields = stream._gap.fields()
+        stream._gap.clear()
+        stream._write_record("gap", timestamp, fields)
+
+    replace(Stream, "_write_gap", write_gap)
+
+
+@mutant("gap.exact-count", "gap.gap-fails", _TWICE)
+def failed_gap_counted() -> None:
+    """A gap that cannot be written is itself counted as a lost record."""
+
+    @wraps(Stream, "_write_gap")
+    def write_gap(original: Any, stream: Stream, timestamp: str) -> None:
+        try:
+            original(stream, timestamp)
+        except OSError:
+            stream._gap.count(timestamp)
+            raise
+
+
+@mutant("gap.exact-count", "gap.repeated-outages", Swept("two-outages", _POINT))
+def count_never_reset() -> None:
+    """Each gap gives the running total, so the second counts the first one's records again."""
+    declared: Counter[Gap] = Counter()
+    wrap(Gap, "clear", lambda original, gap: (declared.update({gap: gap.lost_records}), original(gap)))
+    wrap(Gap, "fields", lambda original, gap: original(gap) | {"lost_records": declared[gap] + gap.lost_records})
+
+
+@mutant("gap.exact-count", "gap.two-writers", Swept("error-once", "stream:write:7"))
+def count_shared_by_writers() -> None:
+    """The writers of a process share one count, so a gap can land in a stream that lost nothing."""
+    shared = Gap()
+    replace(stream_module, "Gap", lambda: shared)
+
+
+@mutant("gap.exact-count", "gap.unbuildable", Unswept("A sweep fails calls, and cannot hand the writer a value."))
+def build_failure_uncounted() -> None:
+    """A record that cannot be turned into JSON vanishes with no gap, as in Corteza 0.8.1."""
+    skip(Writer, "count_lost")
+
+    @wraps(Attempt, "_ending_fields")
+    def ending_fields(original: Any, attempt: Attempt, *arguments: Any) -> Any:
+        json.dumps(attempt._reply)
+        return original(attempt, *arguments)
+
+
+@mutant("gap.exact-count", "reservation.removal-fails", Swept("error-once", "reservation:rmdir:1"))
+def cleanup_failure_counted() -> None:
+    """When the reservation cannot be removed, the record that was just written is counted as lost."""
+
+    @wraps(Stream, "_write_record")
+    def write_record(original: Any, stream: Stream, *arguments: Any) -> None:
+        original(stream, *arguments)
+        if stream._file.reserved:
+            stream._file.reserved = False
+            raise OSError(errno.EIO, "the reservation could not be removed")
+
+
+@mutant("gap.comes-first", "gap.one-record", _ONCE)
+def gap_after_next_record() -> None:
+    """The gap is written after the first record that succeeds, not before it."""
+    write_gap = Stream._write_gap
+    skip(Stream, "_write_gap")
+
+    @wraps(Stream, "append")
+    def append(original: Any, stream: Stream, *record: Any) -> Any:
+        if (written := original(stream, *record)) and stream._gap.lost_records:
+            with suppress(OSError):
+                write_gap(stream, stream._runtime.timestamp())
+        return written
+
+
+@mutant("gap.comes-first", "gap.gap-fails", _TWICE)
+def record_overtakes_failed_gap() -> None:
+    """When the gap cannot be written, the record behind it is written all the same."""
+
+    @wraps(Stream, "_write_gap")
+    def write_gap(original: Any, stream: Stream, timestamp: str) -> None:
+        with suppress(OSError):
+            original(stream, timestamp)
+
+
+@mutant("gap.recovery", "gap.one-record", _ONCE)
+def recording_off_for_good() -> None:
+    """One failure switches recording off for the rest of the process."""
+    _give_up(lambda stream, error: True)
+
+
+@mutant("gap.recovery", "gap.whole-turn", Swept("error-thrice", _POINT))
+def recording_off_after_three_failures() -> None:
+    """Three failures in a row switch recording off."""
+    _give_up(lambda stream, error: stream._gap.lost_records >= 2)
+
+
+@mutant("gap.recovery", "gap.io-error", Swept("io-error-twice", _POINT))
+def only_full_disk_survived() -> None:
+    """Recording resumes after ENOSPC, but any other error ends it."""
+    _give_up(lambda stream, error: error.errno != errno.ENOSPC)
+
+
+def _give_up(is_hopeless: Any) -> None:
+    abandoned: set[Stream] = set()
+
+    @wraps(Stream, "_write_record")
+    def write_record(original: Any, stream: Stream, *arguments: Any) -> None:
+        if stream in abandoned:
+            raise OSError("recording is off")
+        try:
+            original(stream, *arguments)
+        except OSError as error:
+            if is_hopeless(stream, error):
+                abandoned.add(stream)
+            raise

@@ -1,0 +1,118 @@
+"""Recording that gets in the host's way, or lags behind it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from threading import Lock
+from typing import Any
+
+from corteza_ref.audit.notices import PROCESS_NOTICES
+from corteza_ref.audit.requests import Attempt
+from corteza_ref.audit.stream import Stream
+from corteza_ref.audit.turn import Turn
+
+from ...adapter.reference import core
+from ..model import Swept, Unswept, mutant
+from ..patching import replace, wrap, wraps
+
+_POINT = "stream:write:3"
+_HOST_FALLS = Swept("error-once", _POINT, "host.exit-status")
+_EFFECTS_UNSEEN = Unswept("A sweep sees no effects: only the runner plays the provider.")
+
+
+@mutant("host.undisturbed", "gap.one-record", _HOST_FALLS)
+def error_thrown_at_host() -> None:
+    """A failed write reaches the host as an exception."""
+
+    @wraps(Stream, "append")
+    def append(original: Any, stream: Stream, *record: Any) -> bool:
+        if not original(stream, *record):
+            raise OSError("the audit record could not be written")
+        return True
+
+
+@mutant("host.undisturbed", "tool.outage", _HOST_FALLS)
+def error_kills_host() -> None:
+    """A failed write ends the process, as an unhandled error event does in Node."""
+    replace(Stream, "_write_failed", lambda stream, error: os._exit(1))
+
+
+@mutant("host.exit-status", None, Swept("error-lasting", _POINT))
+def error_at_close_escapes() -> None:
+    """Closing the writer raises if the gap that it owes cannot be written."""
+
+    @wraps(Stream, "close")
+    def close(original: Any, stream: Stream) -> None:
+        if stream._gap.lost_records:
+            stream._write_gap(stream._runtime.timestamp())
+        original(stream)
+
+
+@mutant("host.finishes", None, Swept("error-once", _POINT))
+def lock_kept_after_error() -> None:
+    """A failed write leaves a lock held, and the next record waits for it forever."""
+    lock = Lock()
+
+    @wraps(Stream, "_write_record")
+    def write_record(original: Any, *arguments: Any) -> None:
+        lock.acquire()
+        original(*arguments)
+        lock.release()
+
+
+@mutant("host.output", None, Swept("error-once", _POINT))
+def notice_on_stdout() -> None:
+    """The write-failure notice is printed in the middle of the host's output."""
+    wrap(
+        PROCESS_NOTICES,
+        "_show",
+        lambda original, text: print(text, file=sys.stdout if "failing" in text else sys.stderr),
+    )
+
+
+@mutant("host.effects-once", "usage.lost-ending", _EFFECTS_UNSEEN)
+def request_repeated_for_its_record() -> None:
+    """A request whose record was lost is sent to the provider again."""
+
+    def request(host: Any, command: Any) -> None:
+        core.request(host, command)
+        if host.turns[command["turn"]].writer.stream._gap.lost_records:
+            core.request(host, command)
+
+    core.COMMANDS["request"] = request
+
+
+@mutant("effect.announced", "usage.complete", _EFFECTS_UNSEEN)
+def start_recorded_after_request() -> None:
+    """A request_start is written only when the reply has come, so a crash in between leaves no sign of it."""
+    record_start = Attempt._record_start
+    bodies: dict[Attempt, Any] = {}
+    replace(Attempt, "_record_start", lambda attempt, body: bodies.update({attempt: body}))
+
+    @wraps(Attempt, "_finish")
+    def finish(original: Any, attempt: Attempt, *ending: Any) -> None:
+        if attempt in bodies:
+            record_start(attempt, bodies.pop(attempt))
+        original(attempt, *ending)
+
+
+@mutant("stream.written-on-return", "usage.complete", Swept(rule="turn.started-once"))
+def records_buffered() -> None:
+    """Records wait in memory until a turn ends, so a crash loses them and a forked child writes them again."""
+    append = Stream.append
+    waiting: list[Any] = []
+
+    def buffer(stream: Stream, event_type: str, fields: Any) -> bool:
+        waiting.append((stream, event_type, fields))
+        while event_type == "turn_end" and waiting:
+            append(*waiting.pop(0))
+        return True
+
+    replace(Stream, "append", buffer)
+
+
+@mutant("turn.metadata-failure", "turn.metadata-fails", Unswept("A sweep cannot make the metadata step fail."))
+def failed_metadata_called_complete() -> None:
+    """When gathering metadata fails, the defaults are recorded as if they were all of it."""
+    wrap(Turn, "_try_details", lambda original, turn, metadata: original(turn, metadata) or original(turn, None))

@@ -1,0 +1,168 @@
+"""Mistakes in claiming a stream."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from corteza_ref.audit import layout
+from corteza_ref.audit.files import Files
+from corteza_ref.audit.stream import Stream
+from corteza_ref.audit.stream_file import StreamFile
+from corteza_ref.audit.writer import Writer
+
+from ..model import Swept, Unswept, mutant
+from ..patching import replace, skip, wrap, wraps
+
+_STARTS_EMPTY = Unswept("A sweep starts every run in an empty directory.")
+_FIRST_WRITE = Swept("error-once", "stream:write:1")
+
+
+@mutant("reservation.before-stream", "reservation.clean-start", Swept())
+def no_reservation() -> None:
+    """The stream is created with no reservation at all."""
+    skip(StreamFile, "_reserve")
+
+
+@mutant("reservation.before-stream", "reservation.clean-start", Swept())
+def stream_before_reservation() -> None:
+    """The reservation is made just after the stream file."""
+    reserve = StreamFile._reserve
+    skip(StreamFile, "_reserve")
+
+    @wraps(StreamFile, "_create")
+    def create(original: Any, file: StreamFile) -> Any:
+        descriptor = original(file)
+        reserve(file)
+        return descriptor
+
+
+@mutant("reservation.before-stream", "reservation.refused", Swept("error-once", "reservation:mkdir:1"))
+def reservation_failure_ignored() -> None:
+    """When the disk refuses the reservation, the stream is created without one."""
+
+    @wraps(StreamFile, "_reserve")
+    def reserve(original: Any, file: StreamFile) -> None:
+        try:
+            original(file)
+        except OSError as error:
+            if isinstance(error, FileExistsError):
+                raise
+
+
+@mutant("reservation.exclusive", "reservation.name-taken", Swept("name-taken"))
+def reservation_not_exclusive() -> None:
+    """The reservation is made as by `mkdir -p`, which succeeds on another writer's."""
+    replace(Files, "make_directory", lambda files, path: path.mkdir(0o700, exist_ok=True))
+
+
+@mutant("reservation.exclusive", "reservation.name-taken", Swept("name-taken"))
+def rival_reservation_removed() -> None:
+    """A writer that gives up a taken name removes the reservation, which is not its own."""
+
+    @wraps(StreamFile, "_give_up_name")
+    def give_up_name(original: Any, file: StreamFile) -> None:
+        file.reserved = True
+        original(file)
+
+
+@mutant("reservation.kept-until-written", "reservation.clean-start", Swept())
+def reservation_released_at_open() -> None:
+    """The reservation goes as soon as the stream is open."""
+
+    @wraps(StreamFile, "_claim")
+    def claim(original: Any, file: StreamFile) -> Any:
+        descriptor = original(file)
+        file.release_reservation()
+        return descriptor
+
+
+@mutant("reservation.kept-until-written", "reservation.first-write-fails", _FIRST_WRITE)
+def reservation_released_after_failure() -> None:
+    """The reservation goes after the first write, even one that failed."""
+    wrap(Stream, "_write_failed", lambda original, stream, error: stream._file.release_reservation())
+
+
+@mutant("reservation.removed", "reservation.clean-start", Swept())
+def reservation_never_removed() -> None:
+    """The reservation stays for good."""
+    skip(StreamFile, "release_reservation")
+
+
+@mutant("reservation.removed", "gap.whole-turn", Swept())
+def reservation_kept_until_close() -> None:
+    """The reservation goes only when the writer is closed, so any crash leaves it behind."""
+    release = StreamFile.release_reservation
+    skip(StreamFile, "release_reservation")
+    wrap(StreamFile, "close", lambda original, file: (original(file), release(file)))
+
+
+@mutant("reservation.removed", "reservation.first-write-fails", _FIRST_WRITE)
+def reservation_forgotten_after_failure() -> None:
+    """Only the very first write can remove the reservation, so it stays if that one fails."""
+    wrap(Stream, "_write_failed", lambda original, stream, error: setattr(stream._file, "reserved", False))
+
+
+@mutant("reservation.leftovers-untouched", "reservation.killed-before-stream", _STARTS_EMPTY)
+def old_reservations_cleared() -> None:
+    """A new writer tidies away the reservations that it finds."""
+
+    @wraps(StreamFile, "_reserve")
+    def reserve(original: Any, file: StreamFile) -> None:
+        for reservation in file._root.glob(f".*{layout.RESERVATION_SUFFIX}"):
+            reservation.rmdir()
+        original(file)
+
+
+@mutant("reservation.leftovers-untouched", "tail.left-torn", _STARTS_EMPTY)
+def old_tails_mended() -> None:
+    """A new writer adds the missing LF to the torn streams that it finds."""
+
+    @wraps(StreamFile, "_reserve")
+    def reserve(original: Any, file: StreamFile) -> None:
+        for path in file._root.glob(f"*{layout.STREAM_SUFFIX}"):
+            if path.read_bytes()[-1:] not in b"\n":
+                with path.open("ab") as stream:
+                    stream.write(b"\n")
+        original(file)
+
+
+@mutant("reservation.leftovers-untouched", "reservation.among-leftovers", _STARTS_EMPTY)
+def old_staging_files_cleared() -> None:
+    """A new writer deletes the staging files in other writers' stores, where a capture may be under way."""
+
+    @wraps(StreamFile, "_reserve")
+    def reserve(original: Any, file: StreamFile) -> None:
+        for path in file._root.glob(f"{layout.PAYLOADS}/*/*{layout.STAGING_SUFFIX}"):
+            path.unlink()
+        original(file)
+
+
+@mutant("reservation.own-stream", "reservation.many-writers", Swept(rule="turn.started-once"))
+def stream_named_by_pid() -> None:
+    """The stream id is the process id, and a file of that name is appended to, so two writers share it."""
+
+    @wraps(StreamFile, "_take_new_name")
+    def take_new_name(original: Any, file: StreamFile) -> None:
+        original(file)
+        file.id = f"process-{os.getpid()}"
+        file.path = layout.stream_path(file._root, file.id)
+
+    @wraps(Files, "create")
+    def create(original: Any, files: Files, path: Any) -> Any:
+        with suppress(FileExistsError):
+            return original(files, path)
+        return files.reopen(path)
+
+
+@mutant("reservation.own-stream", "turn.every-ending", Unswept("A sweep cannot tell which writer made a stream."))
+def stream_for_each_turn() -> None:
+    """Each turn starts another stream."""
+    wrap(Writer, "_next_turn_id", lambda original, writer: (writer.stream.after_fork(), original(writer))[1])
+
+
+@mutant("turn.started-once", None, Swept())
+def fork_shares_stream() -> None:
+    """A forked child goes on with its parent's stream, and repeats its ids."""
+    skip(Stream, "after_fork")

@@ -1,0 +1,104 @@
+"""Mistakes in putting a payload on the disk."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from corteza_ref.audit import layout
+from corteza_ref.audit.captures import Captures
+from corteza_ref.audit.files import Files
+from corteza_ref.audit.store import PayloadStore
+
+from ..model import Swept, Unswept, mutant
+from ..patching import replace, skip, wrap, wraps
+
+_FIRST_WRITE = Swept("error-once", "store:write:1")
+
+
+@mutant("quota.whole-payloads", "quota.store-short-write", Swept("short-write", "store:write:1"))
+def truncated_payload_committed() -> None:
+    """A payload that was written short is renamed into place under the whole one's hash, as in Corteza 0.8.1."""
+    replace(PayloadStore, "_write_all", lambda store, descriptor, data: os.write(descriptor, data))
+
+
+@mutant("quota.whole-payloads", "quota.killed-in-capture", Swept("crash"))
+def payload_written_in_place() -> None:
+    """A payload is written under its final name, so a crash leaves part of it there."""
+    replace(layout, "staging_path", layout.payload_path)
+
+
+@mutant("quota.capture-failure", "quota.store-unusable", _FIRST_WRITE)
+def failed_capture_called_stored() -> None:
+    """An error in the store is swallowed, and the reference says `stored`."""
+
+    @wraps(PayloadStore, "_write")
+    def write(original: Any, *arguments: Any) -> None:
+        with suppress(OSError):
+            original(*arguments)
+
+
+@mutant("quota.capture-failure", "quota.store-unusable", Swept("error-once", "store:write:2"))
+def failed_capture_remembered_as_stored() -> None:
+    """A hash is noted as stored before it is written, so after a failure the same bytes are never tried again."""
+
+    @wraps(Captures, "_is_captured")
+    def is_captured(original: Any, captures: Captures, store: PayloadStore, digest: str) -> Any:
+        known = original(captures, store, digest)
+        captures._captured[digest] = store
+        return known
+
+
+@mutant("quota.capture-failure", "quota.store-unusable", _FIRST_WRITE)
+def full_disk_called_quota() -> None:
+    """A capture that the disk refuses is omitted for `quota`."""
+    wrap(PayloadStore, "put", lambda original, *payload: original(*payload) and "quota")
+
+
+@mutant("quota.capture-failure", "quota.store-unusable", _FIRST_WRITE)
+def failed_capture_costs_its_record() -> None:
+    """A capture that fails takes its whole record with it, which is counted as lost."""
+    replace(PayloadStore, "put", PayloadStore._put)
+
+
+@mutant("quota.store-recovery", "quota.store-unusable", _FIRST_WRITE)
+def store_off_for_good() -> None:
+    """After one failed capture, the store is never tried again."""
+    broken: set[PayloadStore] = set()
+
+    @wraps(PayloadStore, "put")
+    def put(original: Any, store: PayloadStore, *payload: Any) -> Any:
+        reason = "capture_failure" if store in broken else original(store, *payload)
+        if reason == "capture_failure":
+            broken.add(store)
+        return reason
+
+
+@mutant("quota.staging-removed", "quota.store-torn", _FIRST_WRITE)
+def staging_file_left_behind() -> None:
+    """A failed capture leaves its staging file, on a disk that is full already."""
+    wrap(layout, "staging_path", lambda original, store, digest: original(store, f"{digest}.{os.urandom(4).hex()}"))
+    skip(Files, "unlink")
+
+
+@mutant("quota.damaged-reuse", "quota.damaged-reuse", Unswept("A sweep fails calls, and damages no file."))
+def damaged_payload_reused() -> None:
+    """A stored file of the right size is relied on without being read."""
+    replace(PayloadStore, "_is_intact", lambda store, path, data: os.path.getsize(path) == len(data))
+
+
+@mutant("payload.size", "request.three-wires", Swept())
+def size_in_characters() -> None:
+    """A reference gives its payload's length in characters."""
+    wrap(Captures, "put", lambda original, *payload: original(*payload) | {"bytes": len(payload[-1].decode())})
+
+
+@mutant("stream.named", "reservation.clean-start", Unswept("Only `run` judges the paths that records give."))
+def store_path_relative() -> None:
+    """References name their store by a relative path."""
+
+    @wraps(PayloadStore, "__init__")
+    def start(original: Any, store: PayloadStore, *arguments: Any) -> None:
+        original(store, *arguments)
+        store.recorded_directory = f"{layout.PAYLOADS}/{store.directory.name}"

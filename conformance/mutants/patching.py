@@ -1,0 +1,45 @@
+"""Ways to change the reference from outside. A name that it no longer has is an error, never a silent no-op."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from inspect import getattr_static
+from typing import Any
+
+from corteza_ref.audit.encoding import JsonObject
+from corteza_ref.audit.stream import Stream
+
+
+def replace(owner: object, name: str, value: object) -> None:
+    """Give a class or a module another value for an attribute that it has."""
+    is_static = isinstance(getattr_static(owner, name), staticmethod)
+    setattr(owner, name, staticmethod(value) if is_static and callable(value) else value)
+
+
+def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
+    """Replace a function with one that is given the original as its first argument."""
+    original = getattr(owner, name)
+    replace(owner, name, lambda *arguments, **options: wrapper(original, *arguments, **options))
+
+
+def wraps(owner: object, name: str) -> Callable[[Callable[..., Any]], None]:
+    """`wrap`, as a decorator."""
+    return lambda wrapper: wrap(owner, name, wrapper)
+
+
+def skip(owner: object, name: str) -> None:
+    """Make a function do nothing."""
+    replace(owner, name, lambda *arguments, **options: None)
+
+
+def amend(event_type: str, change: Callable[[JsonObject], JsonObject]) -> None:
+    """Overwrite fields in each record of a type. `change` gets the record's fields and returns the new values."""
+
+    @wraps(Stream, "append")
+    def append(original: Any, stream: Stream, kind: str, fields: JsonObject) -> Any:
+        return original(stream, kind, fields | change(fields) if kind == event_type else fields)
+
+
+def drop(event_type: str) -> None:
+    """Leave out the records of a type, as if they had never been due."""
+    wrap(Stream, "append", lambda original, stream, kind, fields: kind == event_type or original(stream, kind, fields))

@@ -1,0 +1,1 @@
+"""Correct writers that work unlike the reference. Every module here is found and loaded."""

@@ -1,0 +1,98 @@
+"""Other ways to meet a failure."""
+
+from __future__ import annotations
+
+import errno
+from collections import defaultdict, deque
+from typing import Any
+
+from corteza_ref.audit import notices
+from corteza_ref.audit.files import Files
+from corteza_ref.audit.store import PayloadStore
+from corteza_ref.audit.stream import Stream
+
+from ...adapter.reference import server
+from ..model import oddity
+from ..patching import replace, wrap, wraps
+
+_PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_OTHER_NOTICES = ("audit log degraded", "audit store full")
+
+
+@oddity("gap.one-record", "tail.cut-in-half", "quota.store-torn")
+def retries_until_success() -> None:
+    """A call that fails is made again until it succeeds, so nothing is ever lost and no notice is given."""
+
+    def persist(original: Any, *arguments: Any) -> Any:
+        while True:
+            try:
+                return original(*arguments)
+            except OSError as error:
+                if error.errno not in _PASSING:
+                    raise
+
+    for name in ("write", "create", "reopen", "rename", "make_directory", "ensure_directory"):
+        wrap(Files, name, persist)
+
+
+@oddity("gap.repeated-outages", "tail.torn-twice", "usage.lost-request", "tool.torn")
+def holds_failed_records() -> None:
+    """A record whose write fails is kept, and written ahead of the next one, so no gap is needed."""
+    held: defaultdict[object, deque[tuple[Any, ...]]] = defaultdict(deque)
+
+    def catch_up(stream: Stream) -> None:
+        queue = held[stream._file]
+        try:
+            while queue:
+                stream._write_record(*queue[0])
+                queue.popleft()
+            if stream._gap.lost_records:
+                stream._write_gap(stream._runtime.timestamp())
+        except OSError:
+            stream._runtime.notices.write_failure()
+
+    def append(stream: Stream, event_type: str, fields: Any) -> bool:
+        with stream.lock:
+            held[stream._file].append((event_type, stream._runtime.timestamp(), fields))
+            catch_up(stream)
+        return True
+
+    replace(Stream, "append", append)
+    wrap(Stream, "close", lambda original, stream: (catch_up(stream), original(stream)))
+
+
+@oddity("tail.cut-before-newline", "gap.gap-lacks-newline")
+def missing_newline_counted_as_lost() -> None:
+    """A record that lacks only its LF is counted as lost, although readers will see it."""
+    replace(Stream, "_has_landed", lambda stream, line, written: False)
+
+
+@oddity("gap.gap-fails", "gap.lost-after-gap")
+def gap_for_each_record() -> None:
+    """Each lost record gets a gap of its own."""
+
+    def write_gaps(stream: Stream, timestamp: str) -> None:
+        while stream._gap.lost_records:
+            stream._write_record("gap", timestamp, stream._gap.fields() | {"lost_records": 1})
+            stream._gap.lost_records -= 1
+
+    replace(Stream, "_write_gap", write_gaps)
+
+
+@oddity("quota.damaged-reuse")
+def damaged_payload_not_repaired() -> None:
+    """A damaged payload is left as it is, and the capture is omitted for `capture_failure`."""
+
+    @wraps(PayloadStore, "_is_intact")
+    def is_intact(original: Any, *arguments: Any) -> bool:
+        if not original(*arguments):
+            raise OSError("the stored payload is damaged")
+        return True
+
+
+@oddity("notice.failure-then-quota", notices=_OTHER_NOTICES)
+def other_notice_texts() -> None:
+    """The notices have other words, which the adapter's hello gives."""
+    replace(notices, "WRITE_FAILURE", f"WARN {_OTHER_NOTICES[0]}: some records are missing")
+    replace(notices, "QUOTA_REACHED", f"WARN {_OTHER_NOTICES[1]}: payloads are being left out")
+    server.NOTICES.update(zip(("write_failure", "quota"), _OTHER_NOTICES, strict=True))
