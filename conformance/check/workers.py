@@ -5,7 +5,6 @@ The parts depend on the tree alone, and their results are added up in order, so 
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 import threading
@@ -19,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from ..evidence.trees import Disk, Node
+from ..parallel import cores, die_with_parent
 from ..results import Problem
 from ..rules.at_rest.rows import StreamTotals
 from ..rules.judgement import Judgement
@@ -50,7 +50,7 @@ class Workers(ExitStack):
 
     def __init__(self, jobs: int | None, progress: Callable[[int], None]) -> None:
         super().__init__()
-        self._jobs = jobs or _cores()
+        self._jobs = jobs or cores()
         self._progress = progress
 
     def scratch(self) -> str:
@@ -107,10 +107,6 @@ class Workers(ExitStack):
             self._progress(size)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
     part: Part = []
     weight = 0
@@ -126,15 +122,8 @@ def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
 
 def _start_worker() -> None:
     """Die quietly on Ctrl-C, and never outlive the parent."""
-    import multiprocessing
-
-    def follow() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=follow, daemon=True).start()
+    die_with_parent()
 
 
 def _run(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 import tempfile
 import time
@@ -17,6 +16,7 @@ from ..faults.model import FaultError, LaunchError, Mutation
 from ..faults.tiers import best_tier, probe
 from ..gate.errors import SettingsError
 from ..gate.settings import Settings
+from ..parallel import cores
 from ..results import Examination, Problem, SweepMap
 from ..rules.live import learn_owed
 from .causes import Tally
@@ -80,7 +80,7 @@ class _Sweep:
         self.scratch = scratch
         self.examination = examination
         self.keep_evidence = settings.report_dir is not None
-        self.jobs = 1 if program.shares_a_notice_file else settings.jobs or len(os.sched_getaffinity(0))
+        self.jobs = 1 if program.shares_a_notice_file else settings.jobs or cores()
 
         first = self._run_clean()
         self.clean = run_clean(program, scratch, self._clean_timeout(), self._wanted_snapshots(first))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import multiprocessing
 import signal
-import sys
 from collections.abc import Generator, Sequence
 
 from ..faults.model import FaultError
+from ..parallel import die_with_parent
 from .plan import Trial
 from .trials import Bench, Outcome
 
@@ -34,9 +34,11 @@ _work: tuple[Bench, Sequence[Trial]]
 def _start_worker(bench: Bench, trials: Sequence[Trial]) -> None:
     global _work
     _work = bench, trials
+    die_with_parent()
     # Ctrl-C is the parent's to act on. A handler, unlike SIG_IGN, is not passed on to the program.
     signal.signal(signal.SIGINT, lambda number, frame: None)
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit())  # unwinding ends the program that is running
+    # Die at once, and let the watchdog end the program. A handler is missed if another thread takes the signal.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _attempt(index: int) -> Outcome:

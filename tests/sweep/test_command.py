@@ -1,6 +1,8 @@
 import json
 import os
 import shlex
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -130,6 +132,19 @@ def test_a_shared_notice_file_is_read_from_where_the_last_run_left_it(tmp_path, 
     options = ("--scenario", "error-t*", "--point", "stream:write:3", "--write-notice", "audit write trouble")
     assert sweep(*options, "--notice-file", log, "--", *toy("logs")).exit_code == 0
     assert log.read_text().count("\n") == 3
+
+
+@pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)])
+def test_no_program_outlives_an_interrupted_sweep(tmp_path, send, number):
+    os.mkfifo(tmp_path / "held")
+    script = f"{shlex.join(toy('raises'))} || exec sleep 3600 > {tmp_path}/held"
+    runner = "import signal; signal.signal(2, signal.default_int_handler); import corteza_conformance.__main__"
+    command = [sys.executable, "-c", runner, "sweep", "-j", "2", "--timeout", "3600", "--", "sh", "-c", script]
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, env=env, start_new_session=True) as process, open(tmp_path / "held") as held:
+        send(process.pid, number)
+        assert process.wait(300) == (2 if number == signal.SIGINT else -number)
+        assert held.read() == ""  # it returns when the last `sleep` is dead
 
 
 MAPPED = """
