@@ -74,6 +74,7 @@ class Act(Struct, kw_only=True):
     exchanges: list[Exchange]
     observation: Observation
     deaths: list[str] = field(default_factory=list)  # of processes that a fault ended, other than by a kill
+    host_files: Snapshot = field(default_factory=dict)  # as the act left them
     host_calls: list[Mutation] = field(default_factory=list)  # the traced calls that the observation leaves out
 
 

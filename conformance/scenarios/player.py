@@ -164,11 +164,12 @@ class _Stage:
         traces = [subject.trace for subject in subjects if subject.trace is not None]
         deaths = [process.death for process in processes if process.death]
         killed = bool(deaths) or any(subject.killed for subject in subjects)
+        disk = take_snapshot(self._root)
         calls = [mutation for trace in traces for mutation in trace]
         outcomes = [effect.outcome for exchange in self._exchanges for effect in exchange.performed]
         observation = Observation(
             before=_audit_files(self._before),
-            after=_audit_files(take_snapshot(self._root)),
+            after=_audit_files(disk),
             states=[_audit_files(state) for state in self._states],
             trace=[call for call in calls if not belongs_to_host(call.path)] if traces else None,
             faulted={place for subject in subjects for place in subject.faulted},
@@ -186,6 +187,7 @@ class _Stage:
             exchanges=self._exchanges,
             observation=observation,
             deaths=deaths,
+            host_files={path: entry for path, entry in disk.items() if belongs_to_host(path)},
             host_calls=[call for call in calls if belongs_to_host(call.path)],
         )
 

@@ -1,9 +1,9 @@
 """Supervised evaluators: their captures, their share of the turn's allowance, and their failures."""
 
 from ..model import Effect, Send
-from ..steps import Json, begin, begin_call, end, end_call, keep, kept, on, open_writer, scenario, send, tool_call
+from ..steps import Json, begin, begin_call, body, end, end_call, keep, kept, on, open_writer, request, scenario, send
 
-_PROFILES = ("evaluators", "tools")
+_PROFILES = ("evaluators",)
 
 
 def _evaluate(call: str, outcome: Json, *, fatal: bool = False) -> tuple[Send, ...]:
@@ -39,10 +39,10 @@ SCENARIOS = [
         "An evaluator and its parent spend one `turn_bytes` between them. The next turn has all of it again.",
         open_writer(turn_bytes=10_000),
         begin("t1"),
-        tool_call("t1", "a" * 3000, admitted="Some."),
+        request("t1", sent=body("a" * 1500)),
         _call("t1", "too-large", "b" * 8000),
         _call("t1", "fits", "c" * 4000),
-        tool_call("t1", "d" * 4000, admitted="More."),
+        request("t1", sent=body("d" * 3000)),
         _call("t1", "now-too-large", "e" * 4000),
         _call("t1", "still-fits", "f" * 1000),
         end("t1"),

@@ -41,7 +41,7 @@ def _scenario(name: str, about: str, *steps: Step | Iterable[Step]) -> Scenario:
     return scenario(name, about, *steps, profiles=("maintenance",))
 
 
-_OLD_TREE = (
+_OLD_TREE: tuple[Step, ...] = (
     Plant("old.jsonl", '{"version":1,"type":"remark","ts":"2025-01-02T03:04:05.000Z","stream_id":"old"}\n'),
     *(Plant(_file(text), text) for text in ("ancient", "just due", "not yet due", "recent", "pinned", "locked")),
     Plant(f"{_file('pinned')}.pin", ""),

@@ -1,0 +1,71 @@
+"""Readers that miscount, show too much, or mend what they read."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ..model import Unswept, mutant
+from ..patching import replace, skip, wrap, wraps
+
+_UNSWEPT = Unswept("The workload reads nothing.")
+
+
+@mutant("reader.lines", "reader.lines", _UNSWEPT)
+def lines_end_at_separators() -> None:
+    """U+2028 ends a line, as it does for `str.splitlines`."""
+    from corteza_ref.audit import lines
+
+    @wraps(lines, "_blocks")
+    def blocks(original: Any, file: Any) -> Any:
+        return ((block.replace("\u2028".encode(), b"\n"), ended) for block, ended in original(file))
+
+
+@mutant("reader.damage", "reader.damage", _UNSWEPT)
+def any_bad_tail_is_torn() -> None:
+    """A malformed last line is called torn even when it has its LF."""
+    from corteza_ref.reading import streams
+
+    wrap(streams, "view_lines", lambda original, batches, *rest: original(map(_unterminated, batches), *rest))
+
+
+def _unterminated(batch: Any) -> Any:
+    return batch._replace(terminated=False)
+
+
+@mutant("reader.errors", "reader.errors", _UNSWEPT)
+def missing_stream_is_empty() -> None:
+    """A stream that is not there reads as an empty one, as in Corteza 0.8.1."""
+    import corteza_ref
+
+    read = corteza_ref.audit_read
+    replace(corteza_ref, "audit_read", lambda path: read(path) if Path(path).exists() else corteza_ref.AuditRead())
+
+
+@mutant("reader.errors", "reader.errors", _UNSWEPT)
+def payload_read_unverified() -> None:
+    """A payload is returned without a look at its hash."""
+    from corteza_ref.reading import payloads
+
+    skip(payloads, "_require_hash")
+
+
+@mutant("reader.secrets", "reader.secrets", _UNSWEPT)
+def secrets_ignored() -> None:
+    """Only the patterns redact, and the supplied secrets do not."""
+    from corteza_ref.audit.redaction import Redactor
+
+    wrap(Redactor, "__init__", lambda original, redactor, secrets=(): original(redactor))
+
+
+@mutant("reader.no-rewrite", "reader.damage", _UNSWEPT)
+def reader_mends_tail() -> None:
+    """After reading a torn stream, the reader ends its last line."""
+    import corteza_ref
+
+    @wraps(corteza_ref, "audit_read")
+    def read(original: Any, path: str) -> Any:
+        result = original(path)
+        if result.torn_tail:
+            Path(path).write_bytes(Path(path).read_bytes() + b"\n")
+        return result

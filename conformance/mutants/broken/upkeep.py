@@ -1,0 +1,70 @@
+"""Pins and expiry that take too much, or too quietly."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from corteza_ref.audit.store import PayloadStore
+from corteza_ref.audit.stream import Stream
+
+from ..model import Unswept, mutant
+from ..patching import amend, replace, wrap, wraps
+
+_UNSWEPT = Unswept("The workload pins and expires nothing.")
+
+
+@mutant("pin.counted", "pin.counts-toward-quota", _UNSWEPT)
+def pinned_bytes_free() -> None:
+    """Pinned payloads do not count toward the quota."""
+
+    @wraps(PayloadStore, "_fits")
+    def fits(original: Any, store: PayloadStore, size: int) -> Any:
+        return original(store, size - sum(pin.with_suffix("").stat().st_size for pin in store.directory.glob("*.pin")))
+
+
+@mutant("expiry.preview", "expiry.preview-then-remove", _UNSWEPT)
+def expires_by_default() -> None:
+    """Expiry removes payloads unless it is asked for a dry run."""
+    from corteza_ref.housekeeping.expiry import DEFAULT_DAYS, audit_payload_expire
+
+    replace(audit_payload_expire, "__defaults__", (DEFAULT_DAYS, False))
+
+
+@mutant("expiry.eligible", "expiry.preview-then-remove", _UNSWEPT)
+def pins_expire_too() -> None:
+    """Expiry takes no notice of pins."""
+    from corteza_ref.housekeeping import expiry
+
+    replace(expiry, "is_pinned", lambda store, digest: False)
+
+
+@mutant("expiry.last-capture", "expiry.beside-a-writer", _UNSWEPT)
+def ages_from_first_capture() -> None:
+    """Capturing a payload again does not make it younger."""
+    replace(PayloadStore, "_refresh", lambda store, path, digest: os.path.exists(path))
+
+
+@mutant("expiry.logged", "expiry.torn-intent", _UNSWEPT)
+def removed_without_intent() -> None:
+    """Expiry goes on when its intent could not be written."""
+    wrap(Stream, "append", lambda original, stream, kind, fields: original(stream, kind, fields) or True)
+
+
+@mutant("expiry.logged", "expiry.removal-fails", _UNSWEPT)
+def failed_removal_called_removed() -> None:
+    """The result says `removed` whether or not the payload went."""
+    amend("payload_expiry", lambda fields: {"status": fields["status"].replace("failed", "removed")})
+
+
+@mutant("expiry.live-writer", "expiry.beside-a-writer", _UNSWEPT)
+def stored_once_for_ever() -> None:
+    """A writer believes that what it once stored is still there."""
+    stored: set[str] = set()
+
+    @wraps(PayloadStore, "put")
+    def put(original: Any, store: PayloadStore, digest: str, data: bytes) -> Any:
+        if digest in stored and not (store.directory / digest).exists():
+            return None
+        stored.add(digest)
+        return original(store, digest, data)
