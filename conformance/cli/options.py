@@ -23,8 +23,8 @@ from ..gate.settings import Settings, load_settings
 from ..reports import Format, render, text
 from ..reports.folder import prepare_folder, write_folder
 from ..reports.model import Report
-from ..reports.overview import count
 from ..results import Command, Examination, Problem
+from ..wording import count
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--format": {"type": click.Choice(get_args(Format)), "help": "What to print. The default is text."},

@@ -15,10 +15,10 @@ from ..gate.selection import Selection
 from ..gate.settings import Settings
 from ..onboarding.smoke import ONE_TURN, fitted_start_timeout, try_adapter
 from ..reports.model import Report
-from ..reports.overview import count, some
 from ..reports.redaction import redacted
 from ..reports.text import finding_lines, problem_lines
 from ..scenarios.rig import Rig
+from ..wording import count, some
 from .adapter_options import adapter_options
 from .options import emit
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..reports.overview import count
 from ..results import Case, Examination, Problem
 from ..scenarios.model import Scenario
 from ..scenarios.referee import Referee
 from ..scenarios.rig import Rig
 from ..scenarios.suite import examine
+from ..wording import count
 from .replays import load_replay, save_replay
 from .story import tell
 

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from corteza_ref.terminal import printable
 
+from .. import wording
 from ..rules.catalogue import CATALOGUE
 from . import overview
 from .model import GradedFinding, Report, RuleResult
@@ -50,7 +51,7 @@ def _totals(tests: list[_Test]) -> dict[str, str]:
 def _add_case(suite: Element, classname: str, test: _Test) -> None:
     case = SubElement(suite, "testcase", classname=classname, name=printable(test.name), time="0")
     if test.result:
-        message = printable(overview.shorten(test.message, 500))
+        message = printable(wording.shorten(test.message, 500))
         SubElement(case, test.result, message=message).text = printable(test.body or test.message, multiline=True)
     elif test.body:
         SubElement(case, "system-out").text = printable(test.body, multiline=True)
@@ -63,7 +64,7 @@ def _rule_test(report: Report, result: RuleResult, findings: list[GradedFinding]
         shown = findings[:FINDINGS_PER_RULE]
         paragraphs = [rule.statement, *("\n".join(finding_lines(finding)) for finding in shown)]
         if rest := result.breaches - sum(finding.occurrences for finding in shown):
-            paragraphs.append(f"… and {overview.count(rest, 'more finding')}.")
+            paragraphs.append(f"… and {wording.count(rest, 'more finding')}.")
         test = test._replace(body="\n\n".join(paragraphs))
     if result.blocking:
         where = findings[0].scenario or overview.place(findings[0])

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
+from ..wording import count, shorten
 from . import overview
 from .escaping import as_code_block, as_code_span, as_prose
 from .model import GradedFinding, Report, RuleResult, Verdict
-from .overview import Standing, count, shorten
+from .overview import Standing
 from .text import finding_lines, problem_lines
 
 # Past this, rules are only named. A job summary may hold 1 MiB, and a comment 65,536 characters.

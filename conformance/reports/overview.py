@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Literal
 
@@ -12,6 +12,7 @@ from msgspec import Struct
 from ..results import Finding
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
+from ..wording import count, some
 from .model import GradedFinding, Report, RuleResult, Verdict
 
 VERDICT_WORDS: dict[Verdict, str] = {"pass": "CONFORMS", "fail": "FAILS", "inconclusive": "COULD NOT JUDGE"}
@@ -30,15 +31,6 @@ class Area(Struct, frozen=True):
     applicable: int
     detail: str
     rules: list[RuleResult]
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def some(names: Sequence[str], limit: int) -> str:
-    rest = len(names) - limit
-    return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def standing(rule: RuleResult) -> Standing:
@@ -167,7 +159,3 @@ def particulars(finding: Finding) -> dict[str, str]:
         "replay": finding.replay,
     }
     return {label: text or '""' for label, text in details.items() if text is not None}
-
-
-def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

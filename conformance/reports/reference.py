@@ -9,8 +9,8 @@ from click import style
 from msgspec import structs
 
 from ..rules.rule import HEADLINE_AREAS, PROFILES, Rule, Source
+from ..wording import count, shorten
 from .escaping import as_json, as_prose
-from .overview import count, shorten
 
 VERSION = 1
 

@@ -11,13 +11,14 @@ from corteza_ref.terminal import printable
 
 from ..results import Finding, Problem
 from ..rules.rule import HEADLINE_AREAS
+from ..wording import count, shorten, some
 from . import overview
 from .model import GradedFinding, Report
-from .overview import count, shorten, some
 
 WIDTH = 100
 HEIGHT = 40
 _INDENT = 12
+_OUTPUT_LINES = 6
 _COLOURS = {
     "pass": "green",
     "fail": "red",
@@ -135,6 +136,10 @@ def _finding(finding: Finding, width: int, total: int) -> list[str]:
     for label, text in details.items():
         if label in ("at", "replay"):  # left whole, to be clicked or pasted
             lines.append(f"  {style(label.ljust(_INDENT - 2), dim=True)}{printable(text)}")
+        elif label == "found" and "\n" in text:  # a program's last words, which lead to its line
+            first, *output = text.split("\n")
+            lines += _labelled(label, shorten(first, room), width)
+            lines += [f"{' ' * _INDENT}| {printable(shorten(line, room))}" for line in output[-_OUTPUT_LINES:]]
         else:
             lines += _labelled(label, text if label == "hint" else shorten(text, room), width)
     return lines

@@ -63,7 +63,9 @@ class Tally:
 
     def _cause(self, finding: Finding, outcome: Outcome) -> Cause:
         if finding.rule == "host.exit-status":
-            return finding.rule, outcome.place or ""  # an escape from the stream and one from the store are two bugs
+            # The same last words are one bug. Without any, an escape from the stream and one from the store are two.
+            last_words = "\n".join((finding.found or "").split("\n")[1:][-3:])
+            return finding.rule, _PARTICULARS.sub("#", last_words) or outcome.place or ""
         if finding.rule == "record.schema" or outcome.kind == CLEAN:
             return _wording(finding)
         return finding.rule, ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..reports.overview import count, some
+from ..wording import count, some
 from .causes import Tally
 from .kinds import CRASH, KINDS
 from .options import Options

@@ -7,7 +7,7 @@ from .turns import Turn, assert_turns, assert_usage, read_turns
 from .verdicts import assert_conforms
 
 if TYPE_CHECKING:
-    from ..scenarios.as_tests import suite
+    from .whole_suite import suite
 
 __all__ = [
     "Turn",
@@ -26,6 +26,6 @@ if not TYPE_CHECKING:
         """Only `suite` needs the library of scenarios, which is slow to build."""
         if name != "suite":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from ..scenarios.as_tests import suite
+        from .whole_suite import suite
 
         return suite

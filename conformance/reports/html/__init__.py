@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from corteza_ref.terminal import printable
 
+from ... import wording
 from ...rules.catalogue import CATALOGUE
 from ...rules.rule import HEADLINE_AREAS
 from .. import overview, text
@@ -40,7 +41,7 @@ def render(report: Report) -> str:
     environment.filters |= {"prose": _prose, "lines": _lines}
     results = {rule.id: rule for rule in report.rules}
     areas = overview.areas(report)
-    return environment.from_string(page, {"overview": overview, "catalogue": CATALOGUE}).render(
+    return environment.from_string(page, {"overview": overview, "wording": wording, "catalogue": CATALOGUE}).render(
         report=report,
         headline_areas=areas[: len(HEADLINE_AREAS)],
         areas=[area for area in areas if area.rules],

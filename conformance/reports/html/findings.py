@@ -35,4 +35,5 @@ def pack_findings(report: Report) -> str:
         rule: [row(finding, position) for position, finding in enumerate(findings)]
         for rule, findings in overview.by_rule(report.findings).items()
     }
-    return as_json({"fields": _FIELDS, "texts": [text and printable(text) for text in texts], "rows": rows})
+    shown = [text and printable(text, multiline=True) for text in texts]
+    return as_json({"fields": _FIELDS, "texts": shown, "rows": rows})

@@ -38,7 +38,7 @@ RULES = [
     _live(
         id="reservation.leftovers-untouched",
         source="reading",
-        statement="A writer neither changes nor removes the streams and reservations that it finds.",
+        statement="A writer neither changes nor removes the streams, reservations and stores that it finds.",
         hint="Start a stream of your own. What looks abandoned may belong to a live process, and is evidence if not.",
     ),
     _live(
@@ -91,13 +91,20 @@ RULES = [
         source="prose",
         statement="A capture that meets a fault is stored all the same, or omitted with reason `capture_failure`.",
         hint="Say `stored` only once the file is in place, and remember a hash as stored only then. A failure of the "
-        "disk is `capture_failure`, never a limit.",
+        "disk is `capture_failure`, never a limit, and the record is still written.",
     ),
     _live(
         id="quota.store-recovery",
         source="reading",
         statement="Captures that fall due after a fault has lifted are stored.",
-        hint="Try the store again for each capture, creating its directory if need be.",
+        hint="Try the store again for each capture, creating its directory if need be. Do not remember a hash as failed.",
+    ),
+    _live(
+        id="quota.staging-removed",
+        source="reading",
+        level="warning",
+        statement="A failed capture leaves no staging file, unless the removal itself fails.",
+        hint="Remove the staging file on the error path. It takes up room on a disk that may be full already.",
     ),
     _live(
         id="notice.write-failure",
@@ -143,7 +150,8 @@ RULES = [
         id="host.exit-status",
         source="prose",
         statement="A recording failure does not change the program's exit status.",
-        hint="Catch every error at the writer's edge, those from mkdir, open, rename, close and cleanup included.",
+        hint="Catch every error at the writer's edge, those from mkdir, open, rename, close and cleanup included. "
+        "In the host, expect a turn's usage to be unknown once records are lost.",
     ),
     _swept(
         id="host.output",

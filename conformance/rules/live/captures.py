@@ -5,12 +5,13 @@ from __future__ import annotations
 from pathlib import PureWindowsPath
 from typing import Any
 
-from corteza_ref.audit.layout import PAYLOADS
+from corteza_ref.audit.layout import PAYLOADS, PIN_SUFFIX, is_hash
 
 from ..judgement import Judgement
 from .life import Life, is_maintenance
 from .owed import Owed
-from .records import STEP_TYPES, payload_refs
+from .records import STEP_TYPES, payload_refs, turn_of
+from .stream import Line, Stream
 
 _LIMITS = frozenset({"per_result", "per_turn", "quota"})
 
@@ -22,23 +23,26 @@ def judge_captures(life: Life, owed: Owed | None, judgement: Judgement) -> None:
             _judge_reasons(life, judgement)
         if life.traced and (life.seen.lifted or life.seen.recovered) and not life.seen.planted:
             _judge_recovery(life, owed, judgement)
-    if not life.seen.killed and not any(map(is_maintenance, life.seen.after)):
-        _judge_stored(life, judgement)
+            _judge_second_chances(life, owed, judgement)
+    if "store" in life.faulted and life.traced:
+        _judge_records_kept(life, owed, judgement)
+        _judge_staging(life, judgement)
+    _judge_stored(life, judgement)
 
 
 def _judge_stored(life: Life, judgement: Judgement) -> None:
-    """The writer's own store must hold what its refs call stored. A tampered one need only have held it once."""
-    states = [life.seen.before, *life.history] if life.seen.planted else [life.seen.after]
-    present = {tuple(path.split("/")[-2:]) for state in states for path in state}
-    reported: set[str] = set()
+    """A payload is in the writer's own store by the time that a record calls it stored, and stays there."""
+    may_vanish = life.seen.killed or life.seen.planted or any(map(is_maintenance, life.seen.after))
+    judged: set[str] = set()
     for stream, line, ref in life.refs:
         store, digest = _store_name(ref), ref["hash"]
         folder, _, name = stream.path.rpartition("/")
         path = f"{folder}/{PAYLOADS}/{store}/{digest}".lstrip("/")
-        excused = path in life.seen.planted or path in reported or not name.startswith(f"{store}.")
-        if ref["status"] == "stored" and (store, digest) not in present and not excused:
-            reported.add(path)
-            message = f"This {line.type} says that payload {digest[:12]} is stored, but the store has no such file."
+        if ref["status"] != "stored" or path in judged or path in life.seen.planted or not name.startswith(f"{store}."):
+            continue
+        judged.add(path)
+        if _came_late(life, path, stream, line) or not (may_vanish or path in life.seen.after):
+            message = f"This {line.type} says that payload {digest[:12]} is stored, but the store had no such file."
             judgement.fail(
                 "quota.capture-failure",
                 message,
@@ -47,6 +51,42 @@ def _judge_stored(life: Life, judgement: Judgement) -> None:
                 expected="the file, or an omission for capture_failure",
                 found="status stored",
             )
+
+
+def _came_late(life: Life, path: str, stream: Stream, line: Line) -> bool:
+    """Whether the record was on the disk before the file. A later capture of the same bytes would hide that."""
+    made = next((at for at, call in life.calls_by_path[path] if call.injected is None), None)
+    if made is not None and line.arrived is not None:
+        return line.arrived < made
+    for state in (life.seen.before, *life.history):
+        if path in state:
+            return False
+        if stream.path in state and len(state[stream.path].content or b"") >= line.end:
+            return True
+    return False
+
+
+def _judge_records_kept(life: Life, owed: Owed | None, judgement: Judgement) -> None:
+    if life.obstructed or life.seen.unbuildable or not owed or any(None in stream.types for stream in owed.streams):
+        return
+    for stream in life.streams:
+        if gap := next((line for line in stream.records if line.type == "gap"), None):
+            message = "Only the store failed, and a record was lost with it."
+            details = {"expected": "the record, with its payload omitted for capture_failure", "found": "a gap"}
+            judgement.fail("quota.capture-failure", message, path=stream.path, line=gap.number, **details)
+
+
+def _judge_staging(life: Life, judgement: Judgement) -> None:
+    if life.seen.killed or _removal_failed(life):
+        return
+    for path in {call.path for _, call in life.calls if call.place == "store" and call.operation == "write"}:
+        if not (is_hash(path.rpartition("/")[2]) or path.endswith(PIN_SUFFIX)):
+            message = "A capture failed, and its staging file was left behind."
+            judgement.require("quota.staging-removed", path not in life.seen.after, message, path=path)
+
+
+def _removal_failed(life: Life) -> bool:
+    return any(call.place == "store" and call.operation == "unlink" for _, call in life.failures)
 
 
 def _judge_reasons(life: Life, judgement: Judgement) -> None:
@@ -82,6 +122,19 @@ def _judge_recovery(life: Life, owed: Owed | None, judgement: Judgement) -> None
                 message = "This capture failed although the fault had lifted."
                 judgement.fail("quota.store-recovery", message, path=stream.path, line=line.number)
                 return
+
+
+def _judge_second_chances(life: Life, owed: Owed | None, judgement: Judgement) -> None:
+    """Bytes that failed once are tried again in a turn that begins after the fault, unless its debris is in the way."""
+    if not owed or owed.batches or "capture_failure" in owed.omissions or life.obstructed or _removal_failed(life):
+        return
+    fresh = (line for stream in life.streams for line in stream.fresh_after(life.failures[-1].at))
+    later_turns = {turn_of(line.record) for line in fresh if line.type == "turn_start"}
+    for stream, line, ref in life.refs:
+        if turn_of(line.record) in later_turns and ref.get("reason") == "capture_failure":
+            message = "This capture failed although the fault had lifted before its turn began."
+            judgement.fail("quota.store-recovery", message, path=stream.path, line=line.number)
+            return
 
 
 def _store_name(ref: dict[str, Any]) -> str:

@@ -56,6 +56,8 @@ def _post(life: Life, ledger: Ledger, judgement: Judgement) -> None:
             expected=breach.expected,
             found=breach.found,
         )
+    elif ledger.traced and len(ledger.parts) == 1:
+        _judge_order(ledger.parts[0], judgement)
 
 
 def _pair(life: Life, streams: list[Stream], owed: Owed, losses: Losses) -> list[Ledger]:
@@ -96,8 +98,8 @@ def _match(size: int, fits: Callable[[int, int], bool]) -> dict[int, int]:
     return holder
 
 
-def _judge_by_trace(life: Life, stream: Stream, judgement: Judgement) -> None:
-    """With nothing owed to compare against, a failed write still shows which record was lost."""
+def _judge_order(stream: Stream, judgement: Judgement) -> None:
+    """A failed write shows which record was lost, where types alone would let a later one stand in for it."""
     for failure in stream.failures:
         later = stream.fresh_after(failure.at)
         if not later:
@@ -109,7 +111,12 @@ def _judge_by_trace(life: Life, stream: Stream, judgement: Judgement) -> None:
         ):
             message = f"A {lost[0]['type']} was lost, and this {later[0].type} follows with no gap before it."
             judgement.fail("gap.comes-first", message, path=stream.path, line=later[0].number)
-            break
+            return
+
+
+def _judge_by_trace(life: Life, stream: Stream, judgement: Judgement) -> None:
+    """All that can be said with nothing owed to compare against."""
+    _judge_order(stream, judgement)
     if not stream.failures:
         return
     last = stream.failures[-1].at

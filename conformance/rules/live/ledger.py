@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from math import inf
 from typing import NamedTuple
 
-from ...reports.overview import count
+from ...wording import count
 from .life import Life
 from .owed import OwedStream
 from .records import STEP_TYPES, declared_lost, identity

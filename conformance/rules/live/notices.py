@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ...reports.overview import count
+from ...wording import count
 from ..judgement import Judgement
 from .gaps import Losses
 from .life import Life

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from corteza_ref.audit.layout import PIN_SUFFIX
+
 from ...faults.model import Mutation
 from ...faults.places import place_of
 from ..judgement import Judgement
-from .life import Life, reservation_of, stream_reserved_by
+from .life import Life, is_maintenance, reservation_of, stream_reserved_by
 from .records import STEP_TYPES
 from .stream import Stream, failed, landed
 
@@ -95,9 +97,11 @@ def _judge_taken_name(life: Life, reservation: str, judgement: Judgement) -> Non
 
 
 def _judge_leftovers(life: Life, judgement: Judgement) -> None:
+    expires = any(map(is_maintenance, life.seen.after))
     for path, entry in life.seen.before.items():
         place = place_of(path)
-        if place not in ("stream", "reservation") or life.was_tampered_with(path):
+        is_payload = place == "store" and entry.content is not None and not (expires or path.endswith(PIN_SUFFIX))
+        if not (is_payload or place in ("stream", "reservation")) or life.was_tampered_with(path):
             continue
         change = None
         if any(path not in state for state in life.history) or any(_removes(call, path) for _, call in life.calls):
@@ -106,7 +110,9 @@ def _judge_leftovers(life: Life, judgement: Judgement) -> None:
             change = "changed"
         elif place == "reservation" and (stream := stream_reserved_by(path)) in life.seen.after and life.is_own(stream):
             change = "took over"
-        message = f"The writer {change} a {place} that was there before it started."
+        message = (
+            f"The writer {change} a {'file of a store' if is_payload else place} that was there before it started."
+        )
         judgement.require("reservation.leftovers-untouched", change is None, message, path=path)
 
 

@@ -12,12 +12,12 @@ from msgspec import structs
 from ..gate.grading import grade
 from ..gate.settings import Settings
 from ..results import Case, Examination
-from ..testing.verdicts import insist_on, settings_for
-from .library import LIBRARY
-from .model import Scenario
-from .referee import Referee
-from .rig import STEP_TIMEOUT, Rig
-from .suite import examine
+from ..scenarios.library import LIBRARY
+from ..scenarios.model import Scenario
+from ..scenarios.referee import Referee
+from ..scenarios.rig import STEP_TIMEOUT, Rig
+from ..scenarios.suite import examine
+from .verdicts import insist_on, settings_for
 
 
 def suite(*adapter: str | PathLike[str], step_timeout: float = STEP_TIMEOUT) -> Callable[..., None]:
