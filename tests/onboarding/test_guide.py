@@ -1,0 +1,40 @@
+"""The guide for writer authors, followed in an empty folder."""
+
+import shlex
+
+import pytest
+
+from corteza_conformance.faults.tiers import best_tier
+from tests.guides.commands import DOCS, code_blocks
+from tests.onboarding.commands import PATIENT, connect, shell
+
+GUIDE = DOCS / "guides" / "writer-authors.md"
+INIT, SMOKE, *LATER = (line for block in code_blocks(GUIDE, "sh") for line in block.splitlines())
+
+
+def succeed(line, folder):
+    result = shell(line, folder)
+    assert result.returncode == 0, f"{line}\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+@pytest.fixture
+def project(tmp_path):
+    assert succeed(INIT, tmp_path).endswith(f"  {SMOKE}\n")
+    (functions,) = code_blocks(GUIDE, "python")
+    connect(tmp_path / "adapter.py", functions)
+    return tmp_path
+
+
+def test_it_reaches_a_green_smoke(project):
+    assert "✓ one turn" in succeed(SMOKE.replace(" -- ", f" {shlex.join(PATIENT)} -- "), project)
+
+
+@pytest.mark.full
+def test_it_reaches_a_green_run_and_explore(project):
+    if best_tier() != "seccomp":
+        pytest.skip("a whole verdict needs the seccomp fault tier")
+    printed = {line.split()[1]: succeed(line, project) for line in LATER}
+    assert printed["run"].startswith("CONFORMS")
+    assert printed["explore"].startswith("CONFORMS")
+    assert (project / "report" / "report.html").is_file()
