@@ -43,7 +43,8 @@ def stream_counts_summed() -> None:
     def summed(earlier: Any, later: Any) -> Any:
         if later == earlier:  # a whole reply, seen again
             return earlier
-        return earlier | {key: earlier.get(key, 0) + count for key, count in later.items() if isinstance(count, int)}
+        sums = {key: earlier.get(key, 0) + count for key, count in later.items() if isinstance(count, int)}
+        return earlier | later | sums
 
     replace(reply, "_overlay", summed)
 

@@ -36,12 +36,12 @@ def _judge_result(expectation: Expectation, result: dict[str, Any], judgement: J
 
 
 def _differences(expected: Any, found: Any, where: str) -> Iterator[tuple[str, Any, Any]]:
-    """A key that is absent stands for null."""
+    """A key that is absent stands for null, or for an empty list."""
     if isinstance(expected, dict) and isinstance(found, dict):
         for key, value in expected.items():
             yield from _differences(value, found.get(key), f"{where}.{key}".lstrip("."))
     elif isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
         for index, pair in enumerate(zip(expected, found, strict=True)):
             yield from _differences(*pair, f"{where}[{index}]")
-    elif expected != found:
+    elif expected != found and (expected, found) != ([], None):
         yield where, expected, found

@@ -34,6 +34,8 @@ def require_derived(
     holds = len(listed) == len(ended) and all(any(script.leads_to(ref, turn) for ref in listed) for turn in ended)
     details = {"expected": [script.ref_of(turn) for turn in ended], "found": listed, **place}
     judgement.require(rule, holds, "`usage_turns` are not the turns that did the work.", **details)
+    if not ended:
+        return  # the sum of no turns may be null or zero
 
     total = arithmetic.add_up(arithmetic.normalise(turn.written("turn_end")[0].record.get("usage")) for turn in ended)
     found = holder.get("usage") or None

@@ -5,8 +5,6 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 from typing import Any
 
-from corteza_ref.audit import layout
-
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement
 from ..live.life import is_maintenance
@@ -86,11 +84,14 @@ def _judge_log(script: Script, exchange: Exchange, path: str, statuses: list[str
 
 
 def _removed_ahead_of_log(script: Script, path: str) -> bool:
+    """Only the process that keeps the log counts: a writer may unlink a payload's name in order to store it."""
+    trace = script.act.observation.trace or ()
+    expiring = {call.pid for call in trace if is_maintenance(call.path)}
     logged = b""
-    for call in script.act.observation.trace or ():
-        if call.operation == "unlink" and call.path == path:
+    for call in trace:
+        if call.operation == "unlink" and call.path == path and call.pid in expiring:
             return PurePosixPath(path).name.encode() not in logged
-        if is_maintenance(call.path) and call.path.endswith(layout.STREAM_SUFFIX):
+        if is_maintenance(call.path):
             logged += call.data
     return False
 
