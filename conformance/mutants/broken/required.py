@@ -83,7 +83,11 @@ def journal_redacted() -> None:
 def compaction_prunes_payloads() -> None:
     """Compacting the history removes the payloads of the requests before it."""
     writers: list[Writer] = []
-    wrap(Writer, "after_fork", lambda original, writer: (original(writer), writers.append(writer)))
+
+    @wraps(Writer, "turn")
+    def turn(original: Any, writer: Writer, **options: Any) -> Any:
+        writers.append(writer)
+        return original(writer, **options)
 
     @wraps(Journal, "compact")
     def compact(original: Any, journal: Journal, messages: Any) -> None:

@@ -78,6 +78,14 @@ def drift_on_every_call() -> None:
         return original(route, before, after, ts) or original(route, Sighting("same", after.provider), after, ts)
 
 
+@mutant("telemetry.drift", "telemetry.drift", _UNSWEPT)
+def drift_log_keeps_oldest() -> None:
+    """A full drift log drops the new change, not the oldest."""
+    from corteza_ref.telemetry import drift, store
+
+    replace(store, "logged", lambda entry, log: [entry, *log][-drift.MAX_DRIFT_ENTRIES :])
+
+
 @mutant("telemetry.no-text", "telemetry.counters", _UNSWEPT)
 def text_in_counters() -> None:
     """Each family's counters keep its latest reply."""

@@ -51,6 +51,17 @@ def removed_without_intent() -> None:
     wrap(Stream, "append", lambda original, stream, kind, fields: original(stream, kind, fields) or True)
 
 
+@mutant("expiry.logged", "expiry.preview-then-remove", _UNSWEPT)
+def intent_logged_after_removal() -> None:
+    """The intent and the result are both written once the payload has gone."""
+
+    @wraps(Stream, "append")
+    def append(original: Any, stream: Stream, kind: str, fields: Any) -> Any:
+        if fields["status"] == "intent":
+            return True
+        return original(stream, kind, fields | {"status": "intent"}) and original(stream, kind, fields)
+
+
 @mutant("expiry.logged", "expiry.removal-fails", _UNSWEPT)
 def failed_removal_called_removed() -> None:
     """The result says `removed` whether or not the payload went."""
