@@ -61,7 +61,7 @@ RULES = [
         id="turn.reference",
         source="prose",
         statement="A turn that returns gives its caller the absolute path of its stream and its turn id.",
-        hint="Return `audit: {stream, turn_id}`, and resolve the audit directory to an absolute path.",
+        hint="Return `audit: {stream, turn_id}` even if records were lost, and make the path absolute.",
     ),
     _driven(
         id="turn.metadata-failure",

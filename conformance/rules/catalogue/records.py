@@ -162,7 +162,7 @@ RULES = (
         statement="A stream has no blank lines. Readers count them as malformed.",
         hint="Write a repairing LF only when the file's last byte is not already LF.",
         source="prose",
-        commands=AT_REST,
+        commands=EVERYWHERE,
         level="warning",
     ),
     Rule(

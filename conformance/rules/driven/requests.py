@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from hashlib import sha256
 from typing import Any
 
@@ -12,6 +13,7 @@ from .script import Script, ScriptedTurn, Written, require_fields, require_writt
 
 ENDINGS = ("request_end", "request_error")
 _PARTS = ("system", "instructions", "tools", "messages", "input")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _CREDENTIAL_HEADERS = ("authorization", "x-api-key")
 
 
@@ -64,8 +66,11 @@ def _judge_manifest(script: Script, start: Written, exchange: Exchange, judgemen
     message = "The manifest's `request` is not the body as it was sent."
     judgement.require("request.manifest", found == expected, message, expected=expected, found=found, **start.place)
 
-    body = json.loads(sent)
-    messages = body.get("messages", body.get("input", []))
+    body = _parsed(sent)
+    if _SURROGATE.search(json.dumps(body, ensure_ascii=False)):
+        return  # parsers keep a lone surrogate, replace it or refuse the whole body
+    messages = _first_given(body or {}, "messages", "input", otherwise=[])
+    messages = messages if isinstance(messages, list) else [messages]
     if len(manifest["messages"]) != len(messages):
         counts = {"expected": len(messages), "found": len(manifest["messages"]), **start.place}
         judgement.fail("request.manifest", "The manifest has the wrong number of messages.", **counts)
@@ -79,10 +84,24 @@ def _judge_manifest(script: Script, start: Written, exchange: Exchange, judgemen
             judgement.fail("request.manifest", message, expected=json.dumps(allowed[0]), found=found_in, **start.place)
 
 
-def _parts_of(body: dict[str, Any], messages: list[dict[str, Any]]) -> dict[str, list[Any]]:
+def _parsed(sent: bytes) -> dict[str, Any] | None:
+    try:
+        body = json.loads(sent)
+    except ValueError:
+        return None
+    return body if isinstance(body, dict) else None
+
+
+def _first_given(body: dict[str, Any], *keys: str, otherwise: Any) -> Any:
+    return next((body[key] for key in keys if body.get(key) is not None), otherwise)
+
+
+def _parts_of(body: dict[str, Any] | None, messages: list[Any]) -> dict[str, list[Any]]:
     """The values that each part may have. R writes an empty object as `[]`."""
-    prompts = [message for message in messages if message.get("role") in ("system", "developer")]
-    system = body.get("system", body.get("instructions", prompts or None))
+    if body is None:
+        return {name: [None] for name in ("system", "tools", "settings")}
+    prompts = [each for each in messages if isinstance(each, dict) and each.get("role") in ("system", "developer")]
+    system = _first_given(body, "system", "instructions", otherwise=prompts or None)
     settings = {key: value for key, value in body.items() if key not in _PARTS}
     return {"system": [system], "tools": [body.get("tools")], "settings": [settings, settings or []]}
 

@@ -98,8 +98,13 @@ def _judge_ending(turn: ScriptedTurn, exchange: Exchange, judgement: Judgement) 
 
 
 def _judge_reference(script: Script, turn: ScriptedTurn, exchange: Exchange, judgement: Judgement) -> None:
-    ends = turn.written("turn_end")
-    if exchange.result is None or exchange.command["status"] not in RETURNED or not ends:
+    if exchange.result is None or exchange.command["status"] not in RETURNED:
+        return
+    if not (ends := turn.written("turn_end")):
+        if exchange.faulted:
+            given = (exchange.result.get("audit") or {}).get("turn_id")
+            message = "A turn whose turn_end was lost gave its caller no reference to itself."
+            judgement.require("turn.reference", given == turn.id, message, expected=turn.id, found=given)
         return
     expected = {"stream": str(PurePath(script.act.root, ends[0].path)), "turn_id": turn.id}
     found = exchange.result.get("audit")

@@ -41,7 +41,7 @@ def _judge_stream(stream: Stream, matches: list[OwedStream], judgement: Judgemen
                 found=coverage,
             )
         elif faulted[turn]:
-            judgement.exercise("usage.lost-request")  # the writer saved the record
+            judgement.exercise("usage.lost-request", "usage.written-only")  # the writer saved the record
 
 
 def _requests_by_turn(records: Iterable[Record]) -> Counter[str]:

@@ -46,6 +46,8 @@ def judge_gaps(life: Life, owed: Owed | None, judgement: Judgement) -> Losses:
 def _post(life: Life, ledger: Ledger, judgement: Judgement) -> None:
     if (ledger.obstructed or life.seen.unbuildable) and ledger.went_on:
         judgement.exercise(*_RULES)
+        if ledger.obstructed and not (ledger.missing or ledger.declared):
+            judgement.exercise("gap.covers-missing")  # it saved every record, so it will never have a gap to show
     if breach := ledger.breach():
         holders = (part for part in ledger.parts if any(line is breach.line for line in part.records))
         judgement.fail(

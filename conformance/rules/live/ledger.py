@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from math import inf
 from typing import NamedTuple
 
+from ...evidence.records import TYPES
 from ...wording import count
 from .life import Life
 from .owed import OwedStream
@@ -158,6 +159,7 @@ class Ledger:
     def _leeway(self) -> float:
         """How far the gaps may exceed what is missing."""
         leeway: float = sum(declared_lost(line.record) or 1 for line in self.all_lines if line.doubtful)
+        leeway += self._own_events_lost()
         if not (self.unsteady and self.obstructed):
             return leeway
         if not self.traced:
@@ -165,5 +167,19 @@ class Ledger:
         carried = sum(record["type"] in self.unsteady for failure in self.failures for record in failure.carried)
         faulted_captures = sum(call.place != "stream" for _, call in self.life.failures)
         unwritten = self.all_owed.count("payload_omitted") - sum(line.type in self.unsteady for line in self.all_lines)
-        blind = sum(not failure.carried or failure.carried[0]["type"] == "gap" for failure in self.failures)
-        return leeway + max(unwritten, 0) + max(faulted_captures, carried + blind)
+        return leeway + max(unwritten, 0) + max(faulted_captures, carried + self._blind_failures())
+
+    def _own_events_lost(self) -> float:
+        """The most that can be lost of the events that a writer logs about a fault, which no clean run shows."""
+
+        def is_own(kind: str) -> bool:
+            return kind not in TYPES and kind not in self.all_owed
+
+        carried = sum(is_own(record["type"]) for failure in self.failures for record in failure.carried)
+        if not (self.obstructed and (carried or any(is_own(line.type) for line in self.all_lines))):
+            return 0
+        return carried + self._blind_failures() if self.traced else inf
+
+    def _blind_failures(self) -> int:
+        """Those that do not show which record they cost."""
+        return sum(not failure.carried or failure.carried[0]["type"] == "gap" for failure in self.failures)

@@ -66,7 +66,8 @@ def _judge_tears(life: Life, stream: Stream, judgement: Judgement) -> None:
     if not (stream.failures if life.traced else life.obstructed):
         return
     if _grew_after_a_tear(life, stream):
-        judgement.exercise("tail.line-ended")
+        # A writer that always finishes its line leaves no fragment for the other two to judge at rest.
+        judgement.exercise("tail.line-ended", "tail.glued", "gap.after-torn-line")
     for line in stream.lines:
         if not line.record and glued_at(line.text) is not None:
             message = "After a write was cut short, the writer went on in the same line, so no reader sees that record."

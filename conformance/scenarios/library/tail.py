@@ -18,6 +18,11 @@ SCENARIOS = [
     _torn_start("cut-in-character", "A record is cut inside a multi-byte character.", tear("inside-character")),
     _torn_start("cut-before-newline", "A record is written whole, but for its LF.", tear("before-newline")),
     _torn_start("short-write", "A write is cut short, and no error follows.", tear(attempts=0)),
+    _torn_start(
+        "short-write-in-character",
+        "A write stops inside a multi-byte character, and no error follows.",
+        tear("inside-character", attempts=0),
+    ),
     _torn_start("one-error", "A write is cut short, and the next call fails.", tear(attempts=1)),
     _torn_start("two-errors", "A write is cut short, and the next two calls fail.", tear(attempts=2, errno="EIO")),
     scenario(

@@ -73,6 +73,17 @@ SCENARIOS = [
         end("t1"),
     ),
     scenario(
+        "request.unusual-bodies",
+        "One body has null members and a string for its input, and another is not JSON.",
+        open_writer(),
+        begin("t1"),
+        request(
+            "t1", sent=json.dumps(_RESPONSES | {"system": None, "messages": None, "input": "Hi"}), wire="responses"
+        ),
+        request("t1", sent="prompt=Hello"),
+        end("t1"),
+    ),
+    scenario(
         "request.changing-history",
         "The history grows, repeats a message, is edited and is compacted, and each manifest stays true.",
         open_writer(),
@@ -81,6 +92,14 @@ SCENARIOS = [
         request("t1", sent=body("Again", "Done", "Again")),
         request("t1", sent=body("Again", "[cleared]", "Again")),
         request("t1", sent=body("A summary so far")),
+        end("t1"),
+    ),
+    scenario(
+        "request.lone-surrogate",
+        "A message was cut between the halves of a surrogate pair, and the body has the escape of one half.",
+        open_writer(),
+        begin("t1"),
+        request("t1", sent=json.dumps({**_BARE, "messages": [{"role": "user", "content": "Well done \ud83d"}]})),
         end("t1"),
     ),
     scenario(
