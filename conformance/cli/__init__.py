@@ -5,7 +5,7 @@ import click
 from corteza_ref import __version__
 from corteza_ref.lazy_group import LazyGroup
 
-SUBCOMMANDS = ("run", "sweep", "check", "generate", "explore", "replay", "smoke", "init", "rules", "doctor")
+SUBCOMMANDS = ("run", "sweep", "check", "generate", "explore", "replay", "smoke", "init", "rules", "mutants", "doctor")
 
 
 class _Commands(LazyGroup):

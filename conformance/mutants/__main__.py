@@ -8,6 +8,7 @@ Example:
 
 import sys
 
+from .patching import wrap
 from .registry import VARIANTS
 
 
@@ -27,9 +28,10 @@ def main(arguments: list[str]) -> int:
 
         work()
     else:
-        from ..adapter.reference.server import serve
+        from ..adapter.reference import server
 
-        serve()
+        wrap(server, "hello", lambda original, *asked: original(*asked) | {"name": " + ".join(["corteza_ref", *names])})
+        server.serve()
     return 0
 
 

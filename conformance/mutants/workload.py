@@ -12,6 +12,7 @@ from corteza_ref.providers.prices import PriceTable, Rate
 
 _BODY = '{"é":1}'
 _LONG_BODY = '{"é":1}'.ljust(80)
+_WIDE_TEXT = "校閲者" * 30  # so long that a cut in the middle of its record falls inside it
 _REPORTED = {"input_tokens": 900, "output_tokens": 70}
 _CHAT_USAGE = {"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 4}}
 
@@ -31,7 +32,7 @@ def work() -> None:
 
 def _converse(writer: Writer) -> None:
     """Two requests succeed."""
-    with writer.turn(role="réviseur") as turn:
+    with writer.turn(role=_WIDE_TEXT) as turn:
         _request(turn).attempt(_BODY).end(raw_usage={"input_tokens": 7, "output_tokens": 0})
         _request(turn).attempt(_BODY).end(raw_usage=_CHAT_USAGE)
         turn.end(usage=_REPORTED)

@@ -41,7 +41,7 @@ def notice_for_every_outage() -> None:
     wrap(Gap, "clear", lambda original, gap: (PROCESS_NOTICES._shown.pop(WRITE_FAILURE, None), original(gap)))
 
 
-@mutant("notice.write-failure-once", "notice.two-writers", Swept("error-twice", "stream:write:7"))
+@mutant("notice.write-failure-once", "notice.two-writers", Swept("error-lasting", "stream:write:7"))
 def notice_for_every_writer() -> None:
     """Each writer of a process has flags of its own."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace as replace_fields
 from typing import Any
 
 from corteza_ref.audit import captures, manifest, requests
@@ -30,9 +31,10 @@ def interrupt_called_error() -> None:
 
 
 @mutant("turn.as-it-happened", "turn.every-ending", NEEDS_SCRIPT)
-def start_lacks_its_model() -> None:
-    """A turn_start leaves out the provider and the model that the host gave."""
-    amend("turn_start", lambda fields: {"provider": None, "model": None})
+def first_model_kept() -> None:
+    """Every turn_start names the model of the first."""
+    first: dict[str, object] = {}
+    amend("turn_start", lambda fields: {"model": first.setdefault("model", fields["model"])})
 
 
 @mutant("stream.written-on-return", "turn.every-ending", Unswept("A turn with no end may be one that never ended."))
@@ -54,8 +56,7 @@ def no_reference_after_loss() -> None:
     @wraps(Turn, "end")
     def end(original: Any, turn: Turn, *status: Any, **fields: Any) -> Any:
         result = original(turn, *status, **fields)
-        kept = result.status, result.usage, result.usage_coverage, result.canonical_usage
-        return type(result)(None, *kept) if turn.writer.stream._gap.lost_records else result
+        return replace_fields(result, audit=None) if turn.writer.stream._gap.lost_records else result
 
 
 @mutant("request.attempts", "usage.retry", NEEDS_SCRIPT)
@@ -101,6 +102,12 @@ def history_taken_as_fixed() -> None:
     """Messages are remembered by position, so an edited history keeps its old references."""
     known: dict[int, object] = {}
     wrap(manifest, "_messages", lambda original, body: [known.setdefault(*each) for each in enumerate(original(body))])
+
+
+@mutant("request.manifest", "request.unusual-bodies", NEEDS_SCRIPT)
+def string_input_split() -> None:
+    """An `input` that is a string is taken for a list, with a message for each character."""
+    replace(manifest, "_messages", lambda body: list(body.get("messages") or body.get("input") or ()))
 
 
 @mutant("stream.written-on-return", "request.lone-surrogate", Unswept("The workload sends no lone surrogate."))

@@ -16,6 +16,7 @@ from ..model import Swept, Unswept, mutant
 from ..patching import replace, skip, wrap, wraps
 
 _STARTS_EMPTY = Unswept("A sweep starts every run in an empty directory.")
+_WRITERS_UNSEEN = Unswept("A sweep cannot tell which writer of a process made a record.")
 _FIRST_WRITE = Swept("error-once", "stream:write:1")
 
 
@@ -139,9 +140,10 @@ def old_staging_files_cleared() -> None:
         original(file)
 
 
-@mutant("reservation.own-stream", "reservation.many-writers", Swept(rule="turn.started-once"))
+@mutant("reservation.own-stream", "reservation.many-writers", _WRITERS_UNSEEN)
 def stream_named_by_pid() -> None:
     """The stream id is the process id, and a file of that name is appended to, so two writers share it."""
+    wrap(Writer, "_next_turn_id", lambda original, writer: f"{original(writer)}-{os.urandom(4).hex()}")
 
     @wraps(StreamFile, "_take_new_name")
     def take_new_name(original: Any, file: StreamFile) -> None:
@@ -156,7 +158,7 @@ def stream_named_by_pid() -> None:
         return files.reopen(path)
 
 
-@mutant("reservation.own-stream", "turn.every-ending", Unswept("A sweep cannot tell which writer made a stream."))
+@mutant("reservation.own-stream", "turn.every-ending", _WRITERS_UNSEEN)
 def stream_for_each_turn() -> None:
     """Each turn starts another stream."""
     wrap(Writer, "_next_turn_id", lambda original, writer: (writer.stream.after_fork(), original(writer))[1])

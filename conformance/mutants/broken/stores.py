@@ -10,6 +10,7 @@ from corteza_ref.audit import layout
 from corteza_ref.audit.captures import Captures
 from corteza_ref.audit.files import Files
 from corteza_ref.audit.store import PayloadStore
+from corteza_ref.audit.stream import Stream
 
 from ..model import Swept, Unswept, mutant
 from ..patching import replace, skip, wrap, wraps
@@ -50,7 +51,7 @@ def failed_capture_remembered_as_stored() -> None:
         return known
 
 
-@mutant("quota.capture-failure", "quota.store-unusable", _FIRST_WRITE)
+@mutant("quota.capture-failure", "quota.store-unusable", Swept("error-once", "store:write:1", "quota.reason-justified"))
 def full_disk_called_quota() -> None:
     """A capture that the disk refuses is omitted for `quota`."""
     wrap(PayloadStore, "put", lambda original, *payload: original(*payload) and "quota")
@@ -75,6 +76,35 @@ def store_off_for_good() -> None:
         return reason
 
 
+@mutant("quota.store-recovery", "quota.store-unusable", _FIRST_WRITE)
+def failed_hash_never_retried() -> None:
+    """The outcome for each hash is remembered for good, a failure too."""
+    failed: set[str] = set()
+
+    @wraps(PayloadStore, "put")
+    def put(original: Any, store: PayloadStore, digest: str, data: bytes) -> Any:
+        reason = "capture_failure" if digest in failed else original(store, digest, data)
+        if reason == "capture_failure":
+            failed.add(digest)
+        return reason
+
+
+@mutant("quota.capture-failure", "usage.complete", Swept())
+def payload_after_its_record() -> None:
+    """Payloads are written after the record that calls them stored, so a crash leaves its references dangling."""
+    write = PayloadStore._write
+    waiting: list[Any] = []
+    replace(PayloadStore, "_write", lambda *payload: waiting.append(payload))
+
+    @wraps(Stream, "append")
+    def append(original: Any, *record: Any) -> Any:
+        written = original(*record)
+        while waiting:
+            with suppress(OSError):
+                write(*waiting.pop())
+        return written
+
+
 @mutant("quota.staging-removed", "quota.store-torn", _FIRST_WRITE)
 def staging_file_left_behind() -> None:
     """A failed capture leaves its staging file, on a disk that is full already."""
@@ -88,7 +118,7 @@ def damaged_payload_reused() -> None:
     replace(PayloadStore, "_is_intact", lambda store, path, data: os.path.getsize(path) == len(data))
 
 
-@mutant("payload.size", "request.three-wires", Swept())
+@mutant("payload.size", "usage.complete", Swept())
 def size_in_characters() -> None:
     """A reference gives its payload's length in characters."""
     wrap(Captures, "put", lambda original, *payload: original(*payload) | {"bytes": len(payload[-1].decode())})

@@ -29,7 +29,7 @@ def short_write_started_again() -> None:
     replace(Stream, "_finish_short_write", lambda stream, descriptor, line, written: write_all(descriptor, line))
 
 
-@mutant("record.json", "tail.short-write-in-character", Swept("tear-character"))
+@mutant("record.json", "tail.short-write-in-character", Swept("short-write", "stream:write:1", "gap.exact-count"))
 def short_write_resumed_by_characters() -> None:
     """The count of bytes written is used as an index into the record's text, so the rest starts too late."""
 
@@ -75,7 +75,7 @@ def fragment_truncated() -> None:
     replace(Stream, "_after_torn_line", truncate)
 
 
-@mutant("tail.no-blank-line", "gap.one-record", Swept("error-once", _POINT))
+@mutant("tail.blank-line", "gap.one-record", Swept("error-once", _POINT))
 def blank_line_after_failure() -> None:
     """Any failed write is followed by an LF, even one that left no fragment."""
     wrap(Stream, "_write_failed", lambda original, stream, error: setattr(stream._file, "mid_line", True))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import errno
 from collections import defaultdict, deque
+from dataclasses import replace as replace_fields
 from typing import Any
 
 from corteza_ref.audit import notices
 from corteza_ref.audit.files import Files
 from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
+from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import server
 from ..model import oddity
@@ -56,6 +58,15 @@ def holds_failed_records() -> None:
             held[stream._file].append((event_type, stream._runtime.timestamp(), fields))
             catch_up(stream)
         return True
+
+    @wraps(Turn, "_make_result")
+    def make_result(original: Any, turn: Turn, status: str) -> Any:
+        """The caller cannot be promised records that may never be written."""
+        result = original(turn, status)
+        waiting = held[turn.writer.stream._file]
+        if any(kind.startswith("request_") and fields["turn_id"] == turn.id for kind, _, fields in waiting):
+            return replace_fields(result, usage=turn._reported, usage_coverage="partial")
+        return result
 
     replace(Stream, "append", append)
     wrap(Stream, "close", lambda original, stream: (catch_up(stream), original(stream)))

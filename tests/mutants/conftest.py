@@ -1,0 +1,32 @@
+import os
+
+import pytest
+
+from corteza_conformance.faults.tiers import best_tier
+from corteza_conformance.scenarios.referee import Referee
+from corteza_conformance.scenarios.rig import Rig
+
+
+@pytest.fixture(scope="session")
+def bytecode_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("bytecode")
+
+
+@pytest.fixture(autouse=True)
+def _cached_bytecode(monkeypatch, bytecode_folder):
+    """These tests start some thousand processes, which would otherwise spend most of their time compiling."""
+    if os.environ.get("PYTHONDONTWRITEBYTECODE"):
+        monkeypatch.delenv("PYTHONDONTWRITEBYTECODE")
+        monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(bytecode_folder))
+
+
+@pytest.fixture(scope="session")
+def hello():
+    """The reference's, which spares each mutant a greeting."""
+    return Referee(Rig()).hello
+
+
+@pytest.fixture
+def seccomp():
+    if best_tier() != "seccomp":
+        pytest.skip("this needs the seccomp tier")

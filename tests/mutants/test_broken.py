@@ -1,0 +1,46 @@
+"""Each broken writer is caught by the rule that it declares."""
+
+import pytest
+
+from corteza_conformance.gate.grading import grade
+from corteza_conformance.gate.settings import Settings
+from corteza_conformance.mutants.model import Swept
+from corteza_conformance.mutants.registry import MUTANTS, adapter_command
+from corteza_conformance.mutants.trials import sweep_where_it_shows, workload
+from corteza_conformance.scenarios.library import LIBRARY
+from corteza_conformance.scenarios.referee import Referee
+from corteza_conformance.scenarios.rig import Rig
+from corteza_conformance.sweep.examine import sweep
+from corteza_conformance.sweep.options import Options
+
+DRIVEN = [name for name, mutant in MUTANTS.items() if mutant.scenario]
+SWEPT = [name for name, mutant in MUTANTS.items() if isinstance(mutant.sweep, Swept)]
+
+
+@pytest.mark.usefixtures("seccomp")
+@pytest.mark.parametrize("name", DRIVEN)
+def test_run_catches(name, hello):
+    mutant = MUTANTS[name]
+    referee = Referee(Rig(command=adapter_command(name), hello=hello))
+    case = referee.judge(LIBRARY[mutant.scenario])
+    assert case.problem is None
+    assert mutant.rule in {finding.rule for finding in case.findings}
+
+
+@pytest.mark.usefixtures("seccomp")
+@pytest.mark.parametrize("name", SWEPT)
+def test_sweep_catches(name):
+    mutant = MUTANTS[name]
+    report = grade(*sweep_where_it_shows(mutant, mutant.sweep))
+    assert (report.exit_status, report.problems) == (1, [])
+    assert mutant.sweep_rule in {finding.rule for finding in report.findings}
+
+
+@pytest.mark.full
+@pytest.mark.usefixtures("seccomp")
+@pytest.mark.parametrize("name", [name for name in SWEPT if MUTANTS[name].sweep.kind != "clean"])
+def test_a_sweep_that_is_aimed_at_nothing_catches(name):
+    """Those that a clean run shows need no second test: every sweep begins with one."""
+    settings = Settings(fail_fast=True, fail_on="warning", jobs=1)
+    report = grade(sweep(workload(name), Options(), settings), settings)
+    assert (report.exit_status, report.problems) == (1, [])

@@ -1,0 +1,98 @@
+"""No correct writer is accused, and none is left unable to reach a verdict."""
+
+import pytest
+
+from corteza_conformance.gate.grading import grade
+from corteza_conformance.gate.settings import Settings
+from corteza_conformance.mutants.registry import ODDITIES, adapter_command
+from corteza_conformance.mutants.trials import aimed_at, workload
+from corteza_conformance.scenarios.library import LIBRARY
+from corteza_conformance.scenarios.referee import Referee
+from corteza_conformance.scenarios.rig import Rig
+from corteza_conformance.scenarios.suite import run_suite
+from corteza_conformance.sweep.examine import sweep
+from corteza_conformance.sweep.options import Options
+
+pytestmark = pytest.mark.usefixtures("seccomp")
+
+# Whole runs are dear, so each serves several oddities that do not hide each other.
+BLENDS = {
+    "reopening": (
+        "reopens-for-each-append",
+        "random-ids",
+        "sorted-keys",
+        "random-staging-names",
+        "links-payloads-into-place",
+        "extra-fields-and-events",
+        "missing-newline-counted-as-lost",
+        "damaged-payload-not-repaired",
+        "other-notice-texts",
+        "no-prices",
+    ),
+    "piecemeal": (
+        "several-writes-a-record",
+        "ascii-escapes",
+        "only-required-fields",
+        "reserves-at-open",
+        "writes-from-another-thread",
+        "gap-for-each-record",
+        "captures-in-reverse",
+    ),
+    "retrying": ("retries-until-success", "no-turn-metadata", "syncs-each-record"),
+    "holding": ("holds-failed-records",),
+}
+
+
+def accusations(findings):
+    return [(finding.rule, finding.scenario, finding.fault, finding.message) for finding in findings]
+
+
+def assert_conforms(examination, settings):
+    report = grade(examination, settings)
+    assert accusations(report.findings) == []
+    assert [rule.id for rule in report.rules if rule.required and rule.outcome != "pass"] == []
+    assert (report.exit_status, report.problems) == (0, [])
+
+
+def test_every_oddity_is_in_a_blend():
+    assert sorted(name for blend in BLENDS.values() for name in blend) == sorted(ODDITIES)
+
+
+@pytest.mark.parametrize("name", ODDITIES)
+def test_the_scenarios_that_bear_on_an_oddity_spare_it(name):
+    referee = Referee(Rig(command=adapter_command(name)))
+    for scenario in ODDITIES[name].scenarios:
+        case = referee.judge(LIBRARY[scenario])
+        assert (accusations(case.findings), case.problem, case.skipped) == ([], None, None)
+
+
+@pytest.mark.parametrize("blend", BLENDS)
+def test_a_small_sweep_spares(blend):
+    settings = Settings(jobs=1)
+    assert_conforms(sweep(workload(*BLENDS[blend]), Options(max_runs=10), settings), settings)
+
+
+@pytest.mark.parametrize("name", ["retries-until-success", "holds-failed-records"])
+def test_a_writer_that_loses_nothing_still_exercises_the_rules_about_losses(name):
+    case = Referee(Rig(command=adapter_command(name))).judge(LIBRARY["usage.torn-request"])
+    assert {"gap.after-torn-line", "gap.covers-missing", "gap.exact-count", "usage.written-only"} <= case.exercised
+
+
+def test_a_lost_event_about_a_fault_may_be_counted_in_a_gap():
+    settings = aimed_at(["two-outages"])
+    examination = sweep(workload("extra-fields-and-events"), Options(point="stream:write:4"), settings)
+    assert_conforms(examination, settings)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("blend", BLENDS)
+def test_a_whole_run_spares(blend):
+    settings = Settings(jobs=1)
+    assert_conforms(run_suite(Rig(command=adapter_command(*BLENDS[blend])), settings), settings)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("blend", BLENDS)
+def test_a_whole_sweep_spares(blend):
+    settings = Settings(jobs=1)
+    assert_conforms(sweep(workload(*BLENDS[blend]), Options(), settings), settings)
