@@ -87,7 +87,7 @@ class Damage(_Step, frozen=True):
 class Age(_Step, frozen=True):
     """Make it this long since a text was last captured, or with no `text`, since any payload was."""
 
-    days: float
+    days: int | float
     text: str | None = None
 
 
