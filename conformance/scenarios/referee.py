@@ -124,7 +124,7 @@ class _Hearing:
             judgement = Judgement("run")
             judge_script(act, judgement)
             judge_life(act.observation, judgement, owed=owed[index] if owed else None)
-            self._note(judgement, act.observation.after, cause or faults or None)
+            self._note(judgement, act.observation.after | act.host_files, cause or faults or None)
         return all(handle.fired for handle in played.faults)
 
     def _note(self, judgement: Judgement, disk: Snapshot, fault: str | None) -> None:
