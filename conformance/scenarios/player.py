@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import site
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -67,7 +68,8 @@ class _Stage:
         self._root = root
         self._values = values
         self._umask = scenario.umask
-        env = {**os.environ, **values.fill(scenario.env)}
+        # Some scenarios move HOME, which must not hide what `pip install --user` put there.
+        env = {"PYTHONUSERBASE": site.getuserbase(), **os.environ, **values.fill(scenario.env)}
         self._env = {name: value for name, value in env.items() if value is not None}
         self._minds_ages = any(isinstance(step, Age) for step in scenario.steps)
         self._into = into
