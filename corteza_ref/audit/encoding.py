@@ -37,6 +37,8 @@ def to_json(value: object) -> bytes:
 
 
 def as_text(value: object) -> str:
+    if type(value) is str:
+        return value
     if isinstance(value, str):
         return str.__str__(value)  # the characters themselves, for a subclass or an enum too
     try:
@@ -57,12 +59,12 @@ def plain_object(value: object) -> JsonObject | None:
 
 def plain(value: object, ancestors: tuple[int, ...] = ()) -> Any:
     """A copy made of JSON's own types, with cycles and excessive nesting cut off."""
-    if value is None or isinstance(value, bool):
+    if value is None or type(value) in (str, bool):
         return value
-    if isinstance(value, str):
-        return as_text(value)
     if isinstance(value, int):
         return int(value) if value.bit_length() <= _MAX_INTEGER_BITS else None
+    if isinstance(value, str):
+        return as_text(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if id(value) in ancestors:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar, Token
-from dataclasses import asdict, replace
+from dataclasses import replace
 from types import TracebackType
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
@@ -157,7 +157,7 @@ class Turn(Span):
             **without_nulls(supplied),
             "journal": self.writer.journal_position(),
             "request_coverage": "available" if self.ledger.has_request_callback else "unavailable",
-            "audit_limits": asdict(self.writer.limits),
+            "audit_limits": dict(vars(self.writer.limits)),
             "pricing_version": self._runtime.prices.version,
             "pricing_digest": self._runtime.prices.fingerprints,
         }

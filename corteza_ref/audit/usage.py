@@ -45,7 +45,9 @@ def sum_usage(parts: list[JsonObject]) -> JsonObject | None:
 
 def _add_into(total: JsonObject, part: JsonObject) -> None:
     for key, value in part.items():
-        if isinstance(value, dict) and isinstance(total.setdefault(key, {}), dict):
+        if type(value) is int and type(before := total.get(key, 0)) is int:
+            total[key] = before + value
+        elif isinstance(value, dict) and isinstance(total.setdefault(key, {}), dict):
             _add_into(total[key], value)
         elif _is_number(value) and _is_number(total.setdefault(key, 0)):
             total[key] += value

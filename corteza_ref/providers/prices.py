@@ -71,7 +71,9 @@ class PriceTable:
         return {"table": table, "calculation": _digest(_OWN_CALCULATION)}
 
     def price(self, charge: Charge, provider: str | None, at: datetime) -> float | None:
-        rate = next((self._rates[name] for name in spellings(charge.model) if name in self._rates), None)
+        rate = self._rates.get(charge.model.lower()) or next(
+            (self._rates[name] for name in spellings(charge.model) if name in self._rates), None
+        )
         if rate is None:
             return None
         items = (

@@ -55,6 +55,8 @@ CACHE_WRITE: Paths = (
 
 def find_count(raw_usage: object, paths: Paths) -> int | None:
     for path in paths:
+        if type(raw_usage) is dict and path[0] not in raw_usage:
+            continue
         if (count := count_at(raw_usage, *path)) is not None:
             return count
     return None

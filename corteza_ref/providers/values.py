@@ -9,7 +9,7 @@ MAX_COUNT = 2**53
 
 def at(value: object, *path: str) -> Any:
     for key in path:
-        if not isinstance(value, Mapping):
+        if type(value) is not dict and (value is None or not isinstance(value, Mapping)):  # the last test is slow
             return None
         value = value.get(key)
     return value
@@ -34,6 +34,8 @@ def text_at(value: object, *path: str) -> str | None:
 def count_at(value: object, *path: str) -> int | None:
     """The whole, non-negative number there. Cohere types its counts as floats."""
     found = at(value, *path)
+    if found is None or (type(found) is int and 0 <= found <= MAX_COUNT):
+        return found
     if isinstance(found, bool) or not isinstance(found, int | float) or not 0 <= found <= MAX_COUNT:
         return None
     return int(found) if found == int(found) else None
