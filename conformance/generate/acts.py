@@ -10,7 +10,7 @@ from corteza_ref.audit.requests import Attempt, Request
 from corteza_ref.audit.tools import ToolCall
 from corteza_ref.audit.turn import Status
 
-from .conversation import TOOLS, Conversation
+from .conversation import TOOLS, Conversation, Errand
 from .models import Model, Work
 from .usage import Usage, add_up
 from .world import Session
@@ -19,6 +19,7 @@ PREVIEW_CHARS = 400
 INTERRUPT = Condition(("interrupt", "condition"), interrupted=True)
 ALLOW = {"approval": "allow", "model": "cloud", "reason": "default policy"}
 
+_FIXED_ERRAND = Errand("grep", {"pattern": "TODO"}, "No matches.")
 _TOOL_NAMES = tuple(TOOLS)
 _STOP_REASONS = {"messages": ("end_turn", "tool_use"), "responses": ("completed", "completed")}
 
@@ -29,8 +30,7 @@ def error(message: str) -> Condition:
 
 class Call(NamedTuple):
     span: ToolCall
-    tool: str
-    arguments: dict[str, Any]
+    errand: Errand
 
 
 class Act:
@@ -53,6 +53,8 @@ class Act:
         self.turn = session.writer.turn(
             provider=self.model.provider, model=self.model.name, request_callback=observed, **labels
         )
+        if world.is_healthy:
+            self.turn.captures = session.bulk_captures
         session.turns_left -= 1
         world.turns_begun += 1
         world.on_settling.append(self._answer)
@@ -66,13 +68,13 @@ class Act:
         settings = {"provider": self.model.provider, "model": self.model.name, "max_turns": 20}
         self.turn.configure(settings, system=self.conversation.system, tools=self.conversation.tools)
 
-    def prompt(self, text: str | None = None) -> None:
+    def prompt(self) -> None:
         if self._minimal or self.conversation.is_long:
             self.conversation.restart()
-        self.conversation.say("user", text or self._words("Hello.", 3))
+        self.conversation.say("user", "Hello." if self._minimal else self._words(3))
 
-    def _words(self, constant: str, most_sentences: int) -> str:
-        return constant if self._minimal else self.session.voice.sentences(self._dice.between(1, most_sentences))
+    def _words(self, most_sentences: int) -> str:
+        return self.session.voice.sentences(self._dice.between(1, most_sentences))
 
     def request(self) -> Request:
         return self.turn.request(provider=self.model.provider, model=self.model.name, wire=self.model.wire)
@@ -100,7 +102,7 @@ class Act:
         else:
             self.turn.checkpoint(usage.fields())
         if final and not self._minimal:
-            self.conversation.say("assistant", self._words("", 5))
+            self.conversation.say("assistant", self._words(5))
 
     def ask(self, *, final: bool = True) -> None:
         self.reply(self.send(), final=final)
@@ -120,17 +122,22 @@ class Act:
             self.written.pop()
 
     def call(self, tool: str | None = None) -> Call:
-        tool = tool or (_TOOL_NAMES[0] if self._minimal else self._dice.pick(_TOOL_NAMES))
-        arguments = {TOOLS[tool]: "notes.md" if self._minimal else self.session.voice.word()}
-        return Call(self.turn.tool_call(tool, arguments), tool, arguments)
+        errand = _FIXED_ERRAND if self._minimal else self._errand(tool)
+        return Call(self.turn.tool_call(errand.tool, errand.arguments), errand)
 
-    def output(self) -> str:
-        return self._words("No matches.", 12)
+    def _errand(self, tool: str | None) -> Errand:
+        """Agents often read the same file, or run the same command, again."""
+        recent = self.session.errands
+        if recent and tool is None and self._dice.chance(0.4):
+            return self._dice.pick(recent)
+        tool = tool or self._dice.pick(_TOOL_NAMES)
+        recent.append(Errand(tool, {TOOLS[tool]: self.session.voice.word()}, self._words(12)))
+        return recent[-1]
 
     def run(self, call: Call, output: str | None = None, *, success: bool = True) -> None:
         call.span.start()
         self._clock.wait(2, 1500)
-        self.conclude(call, output or self.output(), success=success)
+        self.conclude(call, output or call.errand.output, success=success)
 
     def conclude(self, call: Call, output: str, *, success: bool = True) -> None:
         admitted = output[:PREVIEW_CHARS]
@@ -141,7 +148,7 @@ class Act:
 
     def tell_model(self, call: Call, result: str) -> None:
         if not self._minimal:
-            self.conversation.report_call(call.tool, call.arguments, result)
+            self.conversation.report_call(call.errand, result)
 
     def use_tool(self, output: str | None = None) -> None:
         call = self.call()

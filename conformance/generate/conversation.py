@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
-from typing import Any
+from typing import Any, NamedTuple
+
+from corteza_ref.audit.encoding import to_json
 
 from .models import Model
 
@@ -11,6 +12,14 @@ TOOLS = {"read_file": "path", "grep": "pattern", "bash": "command", "run_r": "co
 LONG_CONVERSATION = 10
 
 Json = dict[str, Any]
+
+
+class Errand(NamedTuple):
+    """What a model asks of a tool, and what the tool prints."""
+
+    tool: str
+    arguments: Json
+    output: str
 
 
 def _tool_schemas(wire: str) -> list[Json]:
@@ -38,6 +47,7 @@ class Conversation:
 
     def restart(self) -> None:
         self._messages: list[Json] = []
+        self._results: dict[str, tuple[Errand, str]] = {}  # by call id, until the next request
         self._cached_tokens = 0
         self._fresh_tokens = 600 if self.system else 8
 
@@ -49,8 +59,8 @@ class Conversation:
         self._messages.append({"role": role, "content": text})
         self._fresh_tokens += len(text) // 3 + 4
 
-    def report_call(self, tool: str, arguments: Json, result: str) -> None:
-        self._messages += _call_messages(self.wire, f"call_{len(self._messages)}", tool, arguments, result)
+    def report_call(self, errand: Errand, result: str) -> None:
+        self._results[f"call_{len(self._messages)}_{len(self._results)}"] = (errand, result)
         self._fresh_tokens += len(result) // 3 + 40
 
     def consume(self) -> tuple[int, int]:
@@ -60,6 +70,9 @@ class Conversation:
         return fresh, cached
 
     def body(self, model: Model) -> Json:
+        if self._results:
+            self._messages += _call_messages(self.wire, self._results)
+            self._results = {}
         if self.system is None:
             return {"model": model.name, "input" if self.wire == "responses" else "messages": self._messages}
         shared = {"model": model.name, "tools": self.tools, "stream": True}
@@ -70,19 +83,24 @@ class Conversation:
         return {**shared, "messages": [{"role": "system", "content": self.system}, *self._messages]}
 
 
-def _call_messages(wire: str, call_id: str, tool: str, arguments: Json, result: str) -> list[Json]:
+def _call_messages(wire: str, results: dict[str, tuple[Errand, str]]) -> list[Json]:
+    """Give the calls that one reply made, and their results."""
     if wire == "messages":
-        return [
-            {"role": "assistant", "content": [{"type": "tool_use", "id": call_id, "name": tool, "input": arguments}]},
-            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call_id, "content": result}]},
+        uses = [
+            {"type": "tool_use", "id": key, "name": it.tool, "input": it.arguments} for key, (it, _) in results.items()
         ]
-    function = {"name": tool, "arguments": json.dumps(arguments)}
+        replies = [{"type": "tool_result", "tool_use_id": key, "content": text} for key, (_, text) in results.items()]
+        return [{"role": "assistant", "content": uses}, {"role": "user", "content": replies}]
+    functions = {
+        key: {"name": it.tool, "arguments": to_json(it.arguments).decode()} for key, (it, _) in results.items()
+    }
     if wire == "responses":
         return [
-            {"type": "function_call", "call_id": call_id, **function},
-            {"type": "function_call_output", "call_id": call_id, "output": result},
+            *({"type": "function_call", "call_id": key, **function} for key, function in functions.items()),
+            *({"type": "function_call_output", "call_id": key, "output": text} for key, (_, text) in results.items()),
         ]
+    calls = [{"id": key, "type": "function", "function": function} for key, function in functions.items()]
     return [
-        {"role": "assistant", "tool_calls": [{"id": call_id, "type": "function", "function": function}]},
-        {"role": "tool", "tool_call_id": call_id, "content": result},
+        {"role": "assistant", "tool_calls": calls},
+        *({"role": "tool", "tool_call_id": key, "content": text} for key, (_, text) in results.items()),
     ]

@@ -22,7 +22,7 @@ DIRECTORIES = "directories"
 READER = "reader"
 PLACEHOLDER = ".gitkeep"
 
-CLEAN_SEED = 95  # chosen for the many event types in its few turns
+CLEAN_SEED = 178  # chosen for the many event types in its few turns
 CLEAN_TURNS = 4
 
 CASES = {

@@ -21,6 +21,7 @@ class Scene:
     """One occurrence of one fault. It has an episode to itself, so no other fault touches its lines."""
 
     def __init__(self, world: World) -> None:
+        world.is_healthy = False
         self.world = world
         self.dice = world.dice
         self._session: Session | None = None

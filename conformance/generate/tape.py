@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from corteza_ref.private_files import write_all
 
 from .dice import Dice
 
 
-@dataclass(slots=True, eq=False)
-class Line:
+class Line(Struct, eq=False, gc=False):
     """Whoever makes or alters a line says whether it is a record: no reader is asked."""
 
     data: bytes

@@ -42,8 +42,8 @@ class Voice:
         return self._dice.pick(self._pool.words)
 
     def sentences(self, count: int, separator: str = " ") -> str:
-        pick, sentences = self._dice.pick, self._pool.sentences
-        return separator.join([pick(sentences) for _ in range(count)])
+        random, sentences = self._dice.random, self._pool.sentences
+        return separator.join([sentences[int(random() * POOL_SIZE)] for _ in range(count)])
 
     def document(self, heading: str, size: int) -> str:
         """Text of `size` bytes, less the part of a character that would be cut."""

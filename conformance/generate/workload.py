@@ -62,7 +62,7 @@ def start_evaluation(act: Act, evaluator: Session) -> tuple[Call, Evaluation]:
 def evaluate(act: Act, evaluator: Session) -> None:
     call, evaluation = start_evaluation(act, evaluator)
     act.world.clock.wait(30, 4000)
-    output = act.output()
+    output = call.errand.output
     evaluation.output(output, output[:PREVIEW_CHARS])
     call.span.adopt(evaluation.end())
     act.conclude(call, output[:PREVIEW_CHARS])

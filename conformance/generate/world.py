@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from corteza_ref.audit.settings import Limits
 from corteza_ref.audit.writer import Writer
 
 from .answers import Answers
-from .conversation import Conversation
+from .bulk import BulkCaptures
+from .conversation import Conversation, Errand
 from .dice import Clock, Dice
 from .disk import Disk
 from .models import MODELS, PRICED, FixedPrices
@@ -35,6 +37,7 @@ class World:
         self.dice = Dice(seed)
         self.clock = Clock(self.dice)
         self.turns_begun = 0
+        self.is_healthy = True  # whether this episode has no fault
         self.sessions: list[Session] = []
         self.on_settling: list[Callable[[], object]] = []
         self._audit = str(folder / AUDIT)
@@ -81,6 +84,7 @@ class World:
         for entry in self.on_settling:
             entry()
         self.on_settling.clear()
+        self.is_healthy = True
         for session in [session for session in self.sessions if session.is_over]:
             self.sessions.remove(session)
             session.close()
@@ -100,11 +104,13 @@ class Session:
         self.tape = self.disk.tape
         self.writer = Writer(root, limits=limits, runtime=world.runtime(self.disk))
         self.tape.path = world.relative(self.writer.stream.path)
+        self.bulk_captures = BulkCaptures(self.writer)
         self.turns_left = 0
         self.voice = Voice(world.dice)
         self.model = PRICED[0] if world.shape.minimal else world.dice.pick(MODELS)
         system = None if world.shape.minimal else self.voice.sentences(6)
         self.conversation = Conversation(self.model.wire, system)
+        self.errands: deque[Errand] = deque(maxlen=8)
         self.name = f"{world.dice.hex(8)}-{world.dice.hex(4)}"
         self.channel = world.dice.pick(("cli", "console", "matrix"))
 
@@ -122,5 +128,6 @@ class Session:
     def close(self) -> None:
         self.die()  # the tape has gone to the disk, so nothing more may be written
         self.writer.close()
+        self.bulk_captures.close()
         if self.disk.descriptor is not None:
             self.world.answers.stream(self.tape.reading())
