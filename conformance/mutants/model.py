@@ -24,6 +24,7 @@ class Unswept(Struct, frozen=True):
 
 
 NEEDS_SCRIPT = Unswept("The records agree with each other. Only a runner that played the host knows better.")
+RESULT_UNSEEN = Unswept("A sweep does not see what the writer returns to its caller.")
 
 
 class Variant(Struct, frozen=True):

@@ -27,6 +27,25 @@ def wraps(owner: object, name: str) -> Callable[[Callable[..., Any]], None]:
     return lambda wrapper: wrap(owner, name, wrapper)
 
 
+def before(owner: object, name: str, action: Callable[..., object]) -> None:
+    """Have `action` called first, with the function's positional arguments."""
+
+    @wraps(owner, name)
+    def preceded(original: Any, *arguments: Any, **options: Any) -> Any:
+        action(*arguments)
+        return original(*arguments, **options)
+
+
+def after(owner: object, name: str, action: Callable[..., object]) -> None:
+    """Have `action` called once the function has returned, with its positional arguments."""
+
+    @wraps(owner, name)
+    def followed(original: Any, *arguments: Any, **options: Any) -> Any:
+        result = original(*arguments, **options)
+        action(*arguments)
+        return result
+
+
 def skip(owner: object, name: str) -> None:
     """Make a function do nothing."""
     replace(owner, name, lambda *arguments, **options: None)

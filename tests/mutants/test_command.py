@@ -1,10 +1,11 @@
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from corteza_conformance.mutants.patching import replace
-from corteza_conformance.mutants.registry import MUTANTS, VARIANTS, adapter_command, host_command
+from corteza_conformance.mutants.registry import MUTANTS, ODDITIES, VARIANTS, adapter_command, host_command
 from tests.run.support import cli
 
 
@@ -58,3 +59,9 @@ def test_the_workload_stays_out_of_the_real_audit_directory(tmp_path):
 def test_a_patch_of_a_name_that_is_gone_is_an_error():
     with pytest.raises(AttributeError):
         replace(Path, "_no_such_method", None)
+
+
+def test_the_manual_names_real_writers_and_every_unusual_one():
+    manual = (Path(__file__).parents[2] / "docs" / "mutants.md").read_text()
+    named = set(re.findall(r"`([a-z]+(?:-[a-z]+)+)`", manual))
+    assert ODDITIES.keys() <= named <= VARIANTS.keys()

@@ -93,6 +93,6 @@ def test_a_whole_run_spares(blend):
 
 @pytest.mark.full
 @pytest.mark.parametrize("blend", BLENDS)
-def test_a_whole_sweep_spares(blend):
+def test_a_sweep_of_every_kind_spares(blend):
     settings = Settings(jobs=1)
-    assert_conforms(sweep(workload(*BLENDS[blend]), Options(), settings), settings)
+    assert_conforms(sweep(workload(*BLENDS[blend]), Options(max_runs=200), settings), settings)

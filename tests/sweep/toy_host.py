@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from _json import encode_basestring
+from contextlib import suppress
 from hashlib import sha256
 
 ROOT, QUIRKS = sys.argv[1], set(sys.argv[2:])
@@ -215,9 +216,12 @@ class Writer:
             written = os.write(descriptor, data)
             os.close(descriptor)
             if written < len(data) and "commits-short" not in QUIRKS:
-                return False
+                raise OSError("short write")
             os.rename(staging, path)
         except OSError:
+            if staging != path:
+                with suppress(OSError):
+                    os.unlink(staging)
             return False
         self.stored_bytes += len(data)
         return True

@@ -15,7 +15,7 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.writer import Writer
 
 from ..model import Swept, Unswept, mutant
-from ..patching import replace, skip, wrap, wraps
+from ..patching import before, replace, skip, wrap, wraps
 
 _POINT = "stream:write:3"
 _ONCE = Swept("error-once", _POINT)
@@ -63,7 +63,7 @@ def failed_gap_counted() -> None:
 def count_never_reset() -> None:
     """Each gap gives the running total, so the second counts the first one's records again."""
     declared: Counter[Gap] = Counter()
-    wrap(Gap, "clear", lambda original, gap: (declared.update({gap: gap.lost_records}), original(gap)))
+    before(Gap, "clear", lambda gap: declared.update({gap: gap.lost_records}))
     wrap(Gap, "fields", lambda original, gap: original(gap) | {"lost_records": declared[gap] + gap.lost_records})
 
 
@@ -95,6 +95,28 @@ def cleanup_failure_counted() -> None:
         if stream._file.reserved:
             stream._file.reserved = False
             raise OSError(errno.EIO, "the reservation could not be removed")
+
+
+@mutant("gap.exact-count", "gap.lost-omissions", Swept("error-once", "stream:write:10"))
+def lost_omission_uncounted() -> None:
+    """A payload_omitted that cannot be written is not counted, as if it were no record."""
+
+    @wraps(Stream, "append")
+    def append(original: Any, stream: Stream, event_type: str, fields: Any) -> Any:
+        if not (written := original(stream, event_type, fields)) and event_type == "payload_omitted":
+            stream._gap.lost_records -= 1
+        return written
+
+
+@mutant("gap.exact-count", None, Swept("error-once", "stream:write:31"))
+def fork_inherits_count() -> None:
+    """A forked child declares its parent's loss again, in its own stream."""
+
+    @wraps(Stream, "after_fork")
+    def after_fork(original: Any, stream: Stream) -> None:
+        gap = stream._gap
+        original(stream)
+        stream._gap = gap
 
 
 @mutant("gap.comes-first", "gap.one-record", _ONCE)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import sys
 from threading import Lock
 from typing import Any
 
-from corteza_ref.audit.notices import PROCESS_NOTICES
+from corteza_ref.audit.notices import PROCESS_NOTICES, WRITE_FAILURE
 from corteza_ref.audit.requests import Attempt
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
@@ -64,11 +63,7 @@ def lock_kept_after_error() -> None:
 @mutant("host.output", None, Swept("error-once", _POINT))
 def notice_on_stdout() -> None:
     """The write-failure notice is printed in the middle of the host's output."""
-    wrap(
-        PROCESS_NOTICES,
-        "_show",
-        lambda original, text: print(text, file=sys.stdout if "failing" in text else sys.stderr),
-    )
+    wrap(PROCESS_NOTICES, "_show", lambda original, text: print(text) if text == WRITE_FAILURE else original(text))
 
 
 @mutant("host.effects-once", "usage.lost-ending", _EFFECTS_UNSEEN)

@@ -8,10 +8,11 @@ from typing import Any
 
 from corteza_ref.audit import layout
 from corteza_ref.audit.captures import Captures
+from corteza_ref.audit.settings import Limits
 from corteza_ref.audit.store import PayloadStore
 
 from ..model import Swept, Unswept, mutant
-from ..patching import replace, skip, wrap, wraps
+from ..patching import before, replace, skip, wrap, wraps
 
 _PAST_LIMIT = Swept(rule="quota.within-limits")
 _UNJUSTIFIED = Swept(rule="quota.reason-justified")
@@ -68,7 +69,7 @@ def failed_capture_charged() -> None:
     charge = PayloadStore._charge
     skip(PayloadStore, "_charge")
     skip(PayloadStore, "_recount")
-    wrap(PayloadStore, "_write", lambda original, store, *file: (charge(store, len(file[-1])), original(store, *file)))
+    before(PayloadStore, "_write", lambda store, path, digest, data: charge(store, len(data)))
 
 
 @mutant("quota.deduplicated", "quota.store-exactly-full", _BOUNDARY)
@@ -145,6 +146,12 @@ def result_limit_in_characters() -> None:
         return "per_result" if too_long else capture(captures, store, kind, digest, data)
 
     replace(Captures, "_capture", measure)
+
+
+@mutant("quota.per-result", "quota.result-default", Unswept("The workload sets its own limits."))
+def default_limit_in_millions() -> None:
+    """The default `result_bytes` is 16 million, not 16 MiB."""
+    wrap(Limits, "__init__", lambda original, limits, **given: original(limits, **{"result_bytes": 16_000_000} | given))
 
 
 @mutant("quota.reason-order", "quota.result-limit-spares-requests", _UNJUSTIFIED)

@@ -12,7 +12,7 @@ from corteza_ref.audit.notices import PROCESS_NOTICES, QUOTA_REACHED, WRITE_FAIL
 from corteza_ref.audit.writer import Writer
 
 from ..model import Swept, Unswept, mutant
-from ..patching import replace, skip, wrap, wraps
+from ..patching import after, replace, skip, wrap, wraps
 
 _POINT = "stream:write:3"
 
@@ -38,7 +38,7 @@ def notice_for_every_failure() -> None:
 @mutant("notice.write-failure-once", "notice.write-failure-once", Swept("two-outages", _POINT))
 def notice_for_every_outage() -> None:
     """Recovery resets the flag, so the next outage gives the notice again."""
-    wrap(Gap, "clear", lambda original, gap: (PROCESS_NOTICES._shown.pop(WRITE_FAILURE, None), original(gap)))
+    after(Gap, "clear", lambda gap: PROCESS_NOTICES._shown.pop(WRITE_FAILURE, None))
 
 
 @mutant("notice.write-failure-once", "notice.two-writers", Swept("error-lasting", "stream:write:7"))
@@ -60,7 +60,7 @@ def one_flag_for_both_notices() -> None:
 def notice_remembered_on_disk() -> None:
     """A marker file in the audit directory keeps later processes from giving a notice."""
     roots: list[Path] = []
-    wrap(Writer, "after_fork", lambda original, writer: (roots.append(writer.root), original(writer)))
+    after(Writer, "__init__", lambda writer, *directory: roots.append(writer.root))
 
     def is_first(notices: Notices, text: str) -> bool:
         marker = roots[0] / f"told-{len(text)}"
@@ -92,8 +92,4 @@ def quota_notice_for_turn_limit() -> None:
 @mutant("notice.without-cause", "notice.quota-once", Swept())
 def failure_notice_for_any_omission() -> None:
     """An omission for a limit gives the write-failure notice as well."""
-    wrap(
-        Captures,
-        "_notify",
-        lambda original, captures, why: [original(captures, each) for each in (why, "capture_failure")],
-    )
+    after(Captures, "_notify", lambda captures, reason: PROCESS_NOTICES.write_failure())

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import replace as replace_fields
 from typing import Any
+from unicodedata import normalize
 
-from corteza_ref.audit import captures, manifest, requests
+from corteza_ref.audit import captures, manifest, requests, stream
 from corteza_ref.audit.conditions import Condition
 from corteza_ref.audit.lineage import TurnRef
 from corteza_ref.audit.requests import Attempt, Request
@@ -14,8 +16,8 @@ from corteza_ref.audit.tools import ToolCall
 from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.writer import Writer
 
-from ..model import NEEDS_SCRIPT, Swept, Unswept, mutant
-from ..patching import amend, replace, wrap, wraps
+from ..model import NEEDS_SCRIPT, RESULT_UNSEEN, Swept, Unswept, mutant
+from ..patching import amend, before, replace, wrap, wraps
 
 
 @mutant("turn.own-id", "reservation.killed-in-turn", Swept(rule="turn.started-once"))
@@ -40,16 +42,16 @@ def first_model_kept() -> None:
 @mutant("stream.written-on-return", "turn.every-ending", Unswept("A turn with no end may be one that never ended."))
 def failed_turn_never_ended() -> None:
     """A turn that raises gets no turn_end."""
-    wrap(Turn, "fail", lambda original, turn, error: (turn._take_ending(), original(turn, error))[1])
+    before(Turn, "fail", lambda turn, error: turn._take_ending())
 
 
-@mutant("turn.reference", "usage.complete", Unswept("A sweep does not see what the writer returns to its caller."))
+@mutant("turn.reference", "usage.complete", RESULT_UNSEEN)
 def reference_lacks_its_directory() -> None:
     """A turn's audit reference names its stream by the file's name alone."""
     replace(TurnRef, "fields", lambda ref: {"stream": ref.stream.rpartition("/")[2], "turn_id": ref.turn_id})
 
 
-@mutant("turn.reference", "gap.one-record", Unswept("A sweep does not see what the writer returns to its caller."))
+@mutant("turn.reference", "gap.one-record", RESULT_UNSEEN)
 def no_reference_after_loss() -> None:
     """A turn whose turn_end was lost gives its caller no audit reference."""
 
@@ -84,11 +86,7 @@ def raw_usage_normalised() -> None:
 @mutant("request.outcome", "usage.fallback", NEEDS_SCRIPT)
 def failed_attempt_loses_its_usage() -> None:
     """The usage that came with an error is not recorded."""
-    wrap(
-        Attempt,
-        "fail",
-        lambda original, attempt, error, **reply: original(attempt, error, **reply | {"raw_usage": None}),
-    )
+    before(Attempt, "_finish", lambda attempt, status, failure: failure and attempt.observe(raw_usage=None))
 
 
 @mutant("request.manifest", "request.three-wires", NEEDS_SCRIPT)
@@ -108,6 +106,24 @@ def history_taken_as_fixed() -> None:
 def string_input_split() -> None:
     """An `input` that is a string is taken for a list, with a message for each character."""
     replace(manifest, "_messages", lambda body: list(body.get("messages") or body.get("input") or ()))
+
+
+@mutant("request.manifest", "request.credentials", NEEDS_SCRIPT)
+def payload_redacted_on_disk() -> None:
+    """What looks like a secret in a body is hidden before it is stored, so the exact request is gone."""
+    wrap(requests, "capture_manifest", lambda original, into, body: original(into, re.sub(r"password=\w+", "*", body)))
+
+
+@mutant("request.manifest", "turn.odd-text", NEEDS_SCRIPT)
+def text_normalised() -> None:
+    """A body is put into Unicode's composed form before it is stored."""
+    wrap(requests, "capture_manifest", lambda original, into, body: original(into, normalize("NFC", body)))
+
+
+@mutant("gap.after-torn-line", "turn.odd-text", Unswept("The workload's text has no line break."))
+def line_break_unescaped() -> None:
+    """A line break in a string is written as it is, which splits the record in two."""
+    wrap(stream, "to_json", lambda original, record: original(record).replace(b"\\n", b"\n"))
 
 
 @mutant("stream.written-on-return", "request.lone-surrogate", Unswept("The workload sends no lone surrogate."))

@@ -13,7 +13,7 @@ from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.writer import Writer
 
 from ..model import Swept, Unswept, mutant
-from ..patching import replace, skip, wrap, wraps
+from ..patching import after, before, replace, skip, wrap, wraps
 
 _STARTS_EMPTY = Unswept("A sweep starts every run in an empty directory.")
 _WRITERS_UNSEEN = Unswept("A sweep cannot tell which writer of a process made a record.")
@@ -96,7 +96,7 @@ def reservation_kept_until_close() -> None:
     """The reservation goes only when the writer is closed, so any crash leaves it behind."""
     release = StreamFile.release_reservation
     skip(StreamFile, "release_reservation")
-    wrap(StreamFile, "close", lambda original, file: (original(file), release(file)))
+    after(StreamFile, "close", release)
 
 
 @mutant("reservation.removed", "reservation.first-write-fails", _FIRST_WRITE)
@@ -161,7 +161,7 @@ def stream_named_by_pid() -> None:
 @mutant("reservation.own-stream", "turn.every-ending", _WRITERS_UNSEEN)
 def stream_for_each_turn() -> None:
     """Each turn starts another stream."""
-    wrap(Writer, "_next_turn_id", lambda original, writer: (writer.stream.after_fork(), original(writer))[1])
+    before(Writer, "_next_turn_id", lambda writer: writer.stream.after_fork())
 
 
 @mutant("turn.started-once", None, Swept())

@@ -40,6 +40,16 @@ def failed_capture_called_stored() -> None:
             original(*arguments)
 
 
+@mutant("quota.capture-failure", "quota.store-rename-fails", Swept("error-once", "store:rename:1"))
+def rename_result_ignored() -> None:
+    """A rename that fails is taken for one that worked, as where it returns false rather than raise."""
+
+    @wraps(Files, "rename")
+    def rename(original: Any, *paths: str) -> None:
+        with suppress(OSError):
+            original(*paths)
+
+
 @mutant("quota.capture-failure", "quota.store-unusable", Swept("error-once", "store:write:2"))
 def failed_capture_remembered_as_stored() -> None:
     """A hash is noted as stored before it is written, so after a failure the same bytes are never tried again."""

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace as replace_fields
 from typing import Any
 
 from corteza_ref.audit import requests, usage
 from corteza_ref.audit import turn as turn_module
+from corteza_ref.audit.captures import Captures
 from corteza_ref.audit.requests import Attempt
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.usage import Canonical, Ledger, sum_usage
 
-from ..model import NEEDS_SCRIPT, Swept, Unswept, mutant
-from ..patching import amend, replace, skip, wrap, wraps
+from ..model import NEEDS_SCRIPT, RESULT_UNSEEN, Swept, Unswept, mutant
+from ..patching import after, amend, before, replace, skip, wrap, wraps
 
 _ZEROS = {"input_tokens": 0, "output_tokens": 0}
 
@@ -143,7 +145,7 @@ def reported_total_overwritten() -> None:
     amend("turn_end", lambda end: {"reported_usage": end["reported_usage"] and end["usage"]})
 
 
-@mutant("usage.returned", "usage.retry", Unswept("A sweep does not see what the writer returns to its caller."))
+@mutant("usage.returned", "usage.retry", RESULT_UNSEEN)
 def partial_sum_returned() -> None:
     """The caller gets the request sum although coverage is partial."""
     replace(Ledger, "usage_for_caller", lambda ledger, reported: ledger.request_usage() or reported)
@@ -152,7 +154,7 @@ def partial_sum_returned() -> None:
 @mutant("usage.coverage", "usage.retry", Swept())
 def retry_restores_coverage() -> None:
     """An attempt that succeeds makes coverage complete again after one that failed."""
-    wrap(Ledger, "attempt_due", lambda original, ledger, name: (setattr(ledger, "_flawed", 0), original(ledger, name)))
+    before(Ledger, "attempt_due", lambda ledger, attempt_id: setattr(ledger, "_flawed", False))
 
 
 @mutant("usage.coverage", "usage.cancelled-attempt", Unswept("The workload cancels no attempt."))
@@ -180,7 +182,7 @@ def unavailable_called_unobserved() -> None:
 def any_loss_spoils_coverage() -> None:
     """Coverage is partial after the loss of any record, not only of a request's."""
     losses: list[Stream] = []
-    wrap(Stream, "count_lost", lambda original, stream: (losses.append(stream), original(stream)))
+    after(Stream, "count_lost", losses.append)
     wrap(Ledger, "_has_unended_attempt", lambda original, ledger: original(ledger) or bool(losses))
 
 
@@ -200,3 +202,48 @@ def lost_record_summed() -> None:
         original(attempt, *ending)
         if attempt.id in attempt._ledger._unended and isinstance(raw := attempt._reply.get("raw_usage"), dict):
             attempt._ledger._request_parts.append(attempt._usage(raw, attempt._request.model))
+
+
+@mutant("usage.coverage-table", "usage.lost-in-other-turn", Unswept("After a gap, `partial` may be the truth."))
+def loss_spoils_every_open_turn() -> None:
+    """A lost request record makes coverage partial for all the turns that are open."""
+    ledgers: list[Ledger] = []
+    record_lost = Ledger.record_lost
+    after(Ledger, "__init__", lambda ledger, has_request_callback: ledgers.append(ledger))
+    replace(Ledger, "record_lost", lambda ledger: list(map(record_lost, ledgers)))
+
+
+@mutant("usage.coverage", "quota.store-of-nothing", Swept())
+def omission_spoils_coverage() -> None:
+    """A turn with an omitted payload is called partial, although its usage is all there."""
+    omitting: set[str] = set()
+    after(Captures, "_record_omission", lambda captures, kind, ref: omitting.add(captures._turn_id))
+    before(Turn, "_finish", lambda turn, *ending: turn.id in omitting and turn.ledger.record_lost())
+
+
+@mutant("usage.returned", "usage.complete", RESULT_UNSEEN)
+def wrong_label_returned() -> None:
+    """The caller's `usage_coverage` has the label of turn_end's field of that name, not the request coverage."""
+
+    @wraps(Turn, "_make_result")
+    def make_result(original: Any, turn: Turn, status: str) -> Any:
+        return replace_fields(original(turn, status), usage_coverage=turn._canonical(status).coverage)
+
+
+@mutant("usage.normalised", "usage.provider-names", Unswept("The workload's provider sends no total."))
+def provider_total_trusted() -> None:
+    """The provider's `total_tokens` is copied, although it counts more than input and output."""
+
+    @wraps(requests, "normalise_usage")
+    def normalise(original: Any, raw: Any) -> Any:
+        return original(raw) | {key: raw[key] for key in raw.keys() & {"total_tokens"}}
+
+
+@mutant("usage.request-sum", "usage.cache-counts", Unswept("The workload writes to no cache."))
+def cache_split_not_summed() -> None:
+    """The sum takes the last request's `cache_creation`, because only numbers are added."""
+
+    @wraps(usage, "_add_into")
+    def add_into(original: Any, total: Any, part: Any) -> None:
+        original(total, part)
+        total.update({key: dict(value) for key, value in part.items() if isinstance(value, dict)})

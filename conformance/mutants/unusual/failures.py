@@ -15,7 +15,7 @@ from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import server
 from ..model import oddity
-from ..patching import replace, wrap, wraps
+from ..patching import before, replace, wrap, wraps
 
 _PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 _OTHER_NOTICES = ("audit log degraded", "audit store full")
@@ -53,7 +53,10 @@ def holds_failed_records() -> None:
         except OSError:
             stream._runtime.notices.write_failure()
 
-    def append(stream: Stream, event_type: str, fields: Any) -> bool:
+    @wraps(Stream, "append")
+    def append(original: Any, stream: Stream, event_type: str, fields: Any) -> Any:
+        if event_type == "payload_expiry":  # a removal has to wait for its record
+            return original(stream, event_type, fields)
         with stream.lock:
             held[stream._file].append((event_type, stream._runtime.timestamp(), fields))
             catch_up(stream)
@@ -68,8 +71,7 @@ def holds_failed_records() -> None:
             return replace_fields(result, usage=turn._reported, usage_coverage="partial")
         return result
 
-    replace(Stream, "append", append)
-    wrap(Stream, "close", lambda original, stream: (catch_up(stream), original(stream)))
+    before(Stream, "close", catch_up)
 
 
 @oddity("tail.cut-before-newline", "gap.gap-lacks-newline")

@@ -18,7 +18,7 @@ from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.writer import Writer
 
 from ..model import oddity
-from ..patching import replace, skip, wrap, wraps
+from ..patching import before, replace, skip, wrap, wraps
 
 # What neither a schema nor the specification asks for.
 _OPTIONAL = {
@@ -49,10 +49,10 @@ def _random_id() -> str:
 def random_ids() -> None:
     """Every id is random, and none is built from another."""
     wrap(Runtime, "__init__", lambda original, runtime, **parts: original(runtime, **parts, new_id=_random_id))
-    wrap(Writer, "_next_turn_id", lambda original, writer: (original(writer), _random_id())[1])
+    wrap(Writer, "_next_turn_id", lambda original, writer: original(writer) and _random_id())
     for span in (Request, ToolCall):
         wrap(span, "__init__", lambda original, new, turn, _, *rest: original(new, turn, _random_id(), *rest))
-    wrap(Attempt, "_record_start", lambda original, new, body: (setattr(new, "id", _random_id()), original(new, body)))
+    before(Attempt, "_record_start", lambda attempt, body: setattr(attempt, "id", _random_id()))
 
 
 @oddity("tail.torn-twice", "request.three-wires")

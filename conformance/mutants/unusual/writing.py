@@ -14,7 +14,7 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.writer import Writer
 
 from ..model import oddity
-from ..patching import replace, wrap, wraps
+from ..patching import after, replace, wrap, wraps
 
 _FIRST_PIECE = 100
 
@@ -69,7 +69,7 @@ def writes_from_another_thread() -> None:
 @oddity("reservation.refused", "reservation.name-taken", "reservation.many-writers")
 def reserves_at_open() -> None:
     """The stream is reserved and created when the writer is made, not for its first record."""
-    wrap(Writer, "__init__", lambda original, writer, *a, **k: (original(writer, *a, **k), writer._prepare())[1])
+    after(Writer, "__init__", lambda writer, *directory: writer._prepare())
 
 
 @oddity("quota.store-torn", "quota.killed-in-capture")

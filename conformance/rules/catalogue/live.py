@@ -97,7 +97,7 @@ RULES = [
         id="quota.store-recovery",
         source="reading",
         statement="Captures that fall due after a fault has lifted are stored.",
-        hint="Try the store again for each capture, creating its directory if need be. Do not remember a hash as failed.",
+        hint="Try the store again for each capture, creating its directory if need be. Remember no hash as failed.",
     ),
     _live(
         id="quota.staging-removed",

@@ -78,9 +78,7 @@ class _Captures:
         if is_full_result and not self._judge_result_size(ref, reason, place):
             return
         store = self._script.relative(ref["store"])
-        store_before, store_after = (
-            store_sizes(disk, store) for disk in (self._exchange.before, self._exchange.after)
-        )
+        store_before, store_after = (store_sizes(disk, store) for disk in (self._exchange.before, self._exchange.after))
         if self._judge_damage(ref, place):
             return
         if reason is None:

@@ -55,6 +55,14 @@ SCENARIOS = [
         end("a1"),
     ),
     scenario(
+        "gap.lost-omissions",
+        "A request's payload_omitted records are lost with it, and are counted too.",
+        open_writer(quota_bytes=0),
+        begin("t1"),
+        under(error(operation="write"), request("t1")),
+        end("t1"),
+    ),
+    scenario(
         "gap.unbuildable",
         "The host hands over a value that cannot be written as JSON.",
         open_writer(),

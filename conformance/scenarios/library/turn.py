@@ -104,10 +104,10 @@ SCENARIOS = [
     ),
     scenario(
         "request.credentials",
-        "A request carries authentication headers.",
+        "A request's authentication headers are left out, and a secret in its body is kept as it was sent.",
         open_writer(),
         begin("t1"),
-        request("t1", headers=_HEADERS),
+        request("t1", headers=_HEADERS, sent=body("Log in with password=" + "madeup" * 3)),
         end("t1"),
     ),
 ]

@@ -46,6 +46,7 @@ SCENARIOS = [
         "Cache reads and writes are summed beside the input, with and without their split.",
         request("t", reply(counts(12, 40, cache_creation_input_tokens=102000, cache_creation=_SPLIT))),
         request("t", reply(counts(30, 6, cache_read_input_tokens=102000, cache_creation_input_tokens=0))),
+        request("t", reply(counts(8, 1, cache_creation_input_tokens=102000, cache_creation=_SPLIT))),
         end("t"),
     ),
     _turn(
@@ -53,6 +54,7 @@ SCENARIOS = [
         "Counts under the names of the Chat and Responses wires are normalised.",
         _chat({"prompt_tokens": 60, "completion_tokens": 14, "prompt_tokens_details": {"cached_tokens": 32}}),
         _chat(counts(95, 3, total_tokens=98, input_tokens_details={"cached_tokens": 64}), "responses"),
+        _chat({"prompt_tokens": 32, "completion_tokens": 9, "total_tokens": 135}),  # xAI's total takes in reasoning
         end("t"),
     ),
     _turn(
@@ -144,6 +146,17 @@ SCENARIOS = [
         _GOOD,
         under(error(), _SECOND),
         end("t", reported=None),
+    ),
+    scenario(
+        "usage.lost-in-other-turn",
+        "Of two open turns, one loses a request. The other's coverage stays complete.",
+        open_writer(),
+        begin("a"),
+        begin("b"),
+        request("a"),
+        under(error(), request("b")),
+        end("b"),
+        end("a"),
     ),
     scenario(
         "usage.interleaved-turns",
