@@ -1,0 +1,116 @@
+"""What has no peer: a host's costs, the wall time of commands, and memory at scale. A table's first row heads it."""
+
+import json
+import random
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import psutil
+from host import OWN_PRICES, Message, make_request, take_turn
+from inputs import Input, Inputs
+from reading import checking, totalling
+from timing import Side, children_time, insist, output_of, timed
+from writing import HOSTS
+
+from corteza_conformance.check import check_paths
+from corteza_ref import Limits, Runtime, Writer
+
+TURNS = 200
+SAMPLE_SECONDS = 0.05
+
+Table = Iterator[tuple[str, ...]]
+
+
+def _messages(dice: random.Random, count: int) -> list[Message]:
+    return [{"role": "user", "content": dice.randbytes(250).hex()} for _ in range(count)]
+
+
+def _host_seconds(work: Callable[[Writer], object], runtime: Runtime, turns: int) -> float:
+    folder = Path("hosted").absolute()
+    with closing(Writer(folder, limits=Limits(turn_bytes=None), runtime=runtime)) as writer:
+        seconds, _ = timed(partial(work, writer))
+    checked = check_paths([folder], jobs=1)
+    insist((checked.summary.turns, checked.cases[0].findings), (turns, []), "the writer")
+    shutil.rmtree(folder)
+    return seconds
+
+
+def turn(inputs: Inputs, rounds: int) -> Table:
+    yield "A turn: 2 requests, 1 tool call, 20 messages of 500 bytes", "Host's own prices", "Default prices"
+    dice = random.Random(inputs.seed)
+    for label, new in (("2 messages are new", 2), ("All 20 are new", 20)):
+        messages = _messages(dice, TURNS * new + 20)
+
+        def converse(writer: Writer, messages: list[Message] = messages, new: int = new) -> None:
+            for start in range(0, TURNS * new, new):
+                take_turn(writer, messages[start : start + 20], dice.randbytes(1000).hex())
+
+        runtimes = Runtime(prices=OWN_PRICES), Runtime()
+        times = [[_host_seconds(converse, runtime, TURNS) for runtime in runtimes] for _ in range(rounds)]
+        yield label, *(f"{median(column) / TURNS * 1e3:.2f} ms" for column in zip(*times, strict=True))
+    first = f"import sys; sys.path[0] = {str(Path(__file__).parent)!r}; from host import *; take_turn(%s, [], '')"
+    writers = "Writer('first', runtime=Runtime(prices=OWN_PRICES))", "Writer('first')"
+    jobs = [partial(output_of, "python", "-B", "-c", first % writer) for writer in writers]
+    times = [[timed(job)[0] for job in jobs] for _ in range(rounds)]
+    yield "Starting Python, imports and a first turn", *(f"{median(c) * 1e3:.0f} ms" for c in zip(*times, strict=True))
+
+
+def body(inputs: Inputs, rounds: int) -> Table:
+    yield "A request's body, all of it new", "Cost", "For each KB"
+    for count in (10, 100, 1000, 10_000):
+        messages = _messages(random.Random(inputs.seed), count)
+
+        def request(writer: Writer, messages: list[Message] = messages) -> None:
+            with writer.turn() as open_turn:
+                make_request(open_turn, messages)
+
+        seconds = median(_host_seconds(request, Runtime(prices=OWN_PRICES), 1) for _ in range(rounds))
+        size = len(json.dumps(messages)) / 1e3
+        yield f"{count:,} messages, {size:,.0f} KB", f"{seconds * 1e3:,.1f} ms", f"{seconds / size * 1e6:.0f} µs"
+
+
+def commands(inputs: Inputs, rounds: int) -> Table:
+    """Each is run once, and must find that its writer conforms."""
+    yield "Command", "Wall time", "CPU time"
+    sweeps = {f"`sweep`, {label}": ("sweep", "--", *command) for label, command in HOSTS.items()}
+    for label, arguments in {"`run`, the reference writer": ("run",), **sweeps}.items():
+        job = partial(timed, partial(output_of, "corteza-conformance", *arguments))
+        wall, (cpu, _) = timed(job, time.perf_counter)
+        yield label, f"{wall:.1f} s", f"{cpu:.1f} s"
+
+
+def scale(inputs: Inputs, rounds: int) -> Table:
+    """Each is run once. Memory is that of all its processes together, with shared pages counted once."""
+    sizes = [inputs[name] for name in ("many", "tenfold", "crowd")]
+    yield "CPU time, peak memory", *(given.label for given in sizes)
+    jobs: dict[str, Callable[[Input], Side]] = {
+        "`check --no-payloads`": lambda given: checking(given, "--no-payloads"),
+        "`check`": checking,
+        "`usage`": totalling,
+        "`read --format jsonl`": lambda given: _reading(given, "--format jsonl | wc -l", str(given.summary.records)),
+        "`read`": lambda given: _reading(given, "| tail -n 1 | cut -d ' ' -f 3", f"{given.summary.records:,}"),
+    }
+    for label, side_for in jobs.items():
+        yield label, *(_time_and_memory(side_for(given), label) for given in sizes)
+
+
+def _reading(given: Input, rest: str, expected: str) -> Side:
+    return Side(partial(output_of, "sh", "-c", f"corteza-ref read {given.audit} {rest}"), expected)
+
+
+def _time_and_memory(side: Side, who: str) -> str:
+    peak = 0
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(side.seconds, children_time, who)
+        while not running.done():
+            with suppress(psutil.Error):
+                children = psutil.Process().children(recursive=True)
+                peak = max(peak, sum(child.memory_full_info().pss for child in children))
+            time.sleep(SAMPLE_SECONDS)
+    return f"{running.result():.1f} s, {peak / 1e6:.0f} MB"
