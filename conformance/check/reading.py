@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
-from corteza_ref.audit.lines import MAX_LINE_BYTES, TOO_LONG, Batch, read_batches
+from corteza_ref.audit.lines import BLOCK_BYTES, MAX_LINE_BYTES, TOO_LONG, Batch, read_batches
 
 from ..evidence.decoding import VERSION, Decoder
 from ..evidence.spool import Spool
@@ -27,7 +27,6 @@ from ..rules.catalogue import CATALOGUE
 from ..rules.judgement import Judgement
 
 MAX_PROBLEMS = 20
-HASH_BLOCK_BYTES = 1 << 20
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -164,7 +163,7 @@ class Reading:
 def _digest(file: BinaryIO, expected_size: int) -> tuple[str, int]:
     """`hashlib.file_digest` would allocate a large buffer for each small file."""
     digest, size = hashlib.sha256(), 0
-    while block := file.read(min(HASH_BLOCK_BYTES, max(expected_size, size) + 1)):
+    while block := file.read(min(BLOCK_BYTES, max(expected_size, size) + 1)):
         digest.update(block)
         size += len(block)
     return digest.hexdigest(), size

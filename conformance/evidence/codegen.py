@@ -111,7 +111,7 @@ class Compiler:
         properties, required = schema["properties"], schema.get("required", [])
         _insist(set(required) <= set(properties), f"{name} requires a property that it does not describe")
         options = f', tag_field="type", tag="{tag}"' if tag else ""
-        lines = [f"class {name}(Struct, kw_only=True, gc=False{options}):"]
+        lines = [f"class {name}(Struct, kw_only=True, gc=False, omit_defaults=True{options}):"]
         for key, value in properties.items():
             if not (tag and key == "type"):
                 default = "" if key in required else " = None" if _is_nullable(value) else " | UnsetType = UNSET"

@@ -9,8 +9,11 @@ _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 
 def are_timestamps(texts: list[str]) -> bool:
     """The pattern tells no digit from another, so it need only see each distinct shape."""
-    shapes = "\n".join(texts).encode().translate(_ZEROED).split(b"\n")
-    return not texts or (len(shapes) == len(texts) and all(map(_is_timestamp, set(shapes))))
+    shapes = "\n".join([*texts, ""]).encode().translate(_ZEROED)
+    first = shapes[: shapes.find(b"\n") + 1]
+    if shapes == first * len(texts):
+        return not texts or bool(_is_timestamp(first[:-1]))
+    return shapes.count(b"\n") == len(texts) and all(map(_is_timestamp, set(shapes[:-1].split(b"\n"))))
 
 
 def are_hashes(texts: list[str]) -> bool:

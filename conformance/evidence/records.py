@@ -13,19 +13,19 @@ from . import patterns
 MAX_INTEGER = 9223372036854775807
 
 
-class Envelope(Struct, kw_only=True, gc=False):
+class Envelope(Struct, kw_only=True, gc=False, omit_defaults=True):
     version: Literal[1]
     type: str
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
 
 
-class TurnRef(Struct, kw_only=True, gc=False):
+class TurnRef(Struct, kw_only=True, gc=False, omit_defaults=True):
     stream: Annotated[str, Meta(min_length=1)]
     turn_id: Annotated[str, Meta(min_length=1)]
 
 
-class Origin(Struct, kw_only=True, gc=False):
+class Origin(Struct, kw_only=True, gc=False, omit_defaults=True):
     kind: str
     role: str | None = None
     parent_turn: TurnRef | None = None
@@ -36,7 +36,7 @@ class Origin(Struct, kw_only=True, gc=False):
     auto_run_id: Annotated[str, Meta(min_length=1)] | None = None
 
 
-class TurnStart(Struct, kw_only=True, gc=False, tag_field="type", tag="turn_start"):
+class TurnStart(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="turn_start"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -53,13 +53,13 @@ class TurnStart(Struct, kw_only=True, gc=False, tag_field="type", tag="turn_star
     model: str | None = None
 
 
-class Journal(Struct, kw_only=True, gc=False):
+class Journal(Struct, kw_only=True, gc=False, omit_defaults=True):
     dir: str | None = None
     seq: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | None = None
     length: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | UnsetType = UNSET
 
 
-class ModelSettings(Struct, kw_only=True, gc=False):
+class ModelSettings(Struct, kw_only=True, gc=False, omit_defaults=True):
     provider: str | None = None
     model: str | None = None
     max_turns: int | None = None
@@ -72,18 +72,18 @@ class ModelSettings(Struct, kw_only=True, gc=False):
     context_edit: bool | dict[str, Any] | Annotated[list[Any], Meta(max_length=0)] | None = None
 
 
-class AuditLimits(Struct, kw_only=True, gc=False):
+class AuditLimits(Struct, kw_only=True, gc=False, omit_defaults=True):
     result_bytes: Annotated[float, Meta(ge=0)] | None = None
     turn_bytes: Annotated[float, Meta(ge=0)] | None = None
     quota_bytes: Annotated[float, Meta(ge=0)] | None = None
 
 
-class PricingDigest(Struct, kw_only=True, gc=False):
+class PricingDigest(Struct, kw_only=True, gc=False, omit_defaults=True):
     table: str | None = None
     calculation: str | None = None
 
 
-class TurnDetails(Struct, kw_only=True, gc=False):
+class TurnDetails(Struct, kw_only=True, gc=False, omit_defaults=True):
     journal: Journal | UnsetType = UNSET
     corteza_version: str | UnsetType = UNSET
     llm_api_version: str | UnsetType = UNSET
@@ -93,7 +93,7 @@ class TurnDetails(Struct, kw_only=True, gc=False):
     pricing_digest: PricingDigest | Annotated[list[Any], Meta(max_length=0)] | None = None
 
 
-class TurnMetadata(Struct, kw_only=True, gc=False, tag_field="type", tag="turn_metadata"):
+class TurnMetadata(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="turn_metadata"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -102,7 +102,7 @@ class TurnMetadata(Struct, kw_only=True, gc=False, tag_field="type", tag="turn_m
     details: TurnDetails | None = None
 
 
-class TurnConfig(Struct, kw_only=True, gc=False, tag_field="type", tag="turn_config"):
+class TurnConfig(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="turn_config"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -113,17 +113,17 @@ class TurnConfig(Struct, kw_only=True, gc=False, tag_field="type", tag="turn_con
     tools_hash: Annotated[str, Meta(min_length=64, max_length=64)] | UnsetType = UNSET
 
 
-class Termination(Struct, kw_only=True, gc=False):
+class Termination(Struct, kw_only=True, gc=False, omit_defaults=True):
     status: str
     reason: str | None = None
 
 
-class CacheCreation(Struct, kw_only=True, gc=False):
+class CacheCreation(Struct, kw_only=True, gc=False, omit_defaults=True):
     ephemeral_5m_input_tokens: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | None = None
     ephemeral_1h_input_tokens: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | None = None
 
 
-class Usage(Struct, kw_only=True, gc=False):
+class Usage(Struct, kw_only=True, gc=False, omit_defaults=True):
     input_tokens: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | None = None
     output_tokens: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | None = None
     total_tokens: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | None = None
@@ -135,7 +135,7 @@ class Usage(Struct, kw_only=True, gc=False):
     cost: Annotated[float, Meta(ge=0)] | None = None
 
 
-class Route(Struct, kw_only=True, gc=False):
+class Route(Struct, kw_only=True, gc=False, omit_defaults=True):
     model: str | None = None
     provider: str | None = None
     fallback: bool | None = None
@@ -144,7 +144,7 @@ class Route(Struct, kw_only=True, gc=False):
     api_key: bool | None = None
 
 
-class TurnEnd(Struct, kw_only=True, gc=False, tag_field="type", tag="turn_end"):
+class TurnEnd(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="turn_end"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -168,7 +168,7 @@ class TurnEnd(Struct, kw_only=True, gc=False, tag_field="type", tag="turn_end"):
     elapsed_ms: float | UnsetType = UNSET
 
 
-class PayloadRef(Struct, kw_only=True, gc=False):
+class PayloadRef(Struct, kw_only=True, gc=False, omit_defaults=True):
     store: Annotated[str, Meta(min_length=1)]
     hash: Annotated[str, Meta(min_length=64, max_length=64)]
     bytes: Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
@@ -177,7 +177,7 @@ class PayloadRef(Struct, kw_only=True, gc=False):
     reason: Literal["per_result", "per_turn", "quota", "capture_failure"] | None = None
 
 
-class Manifest(Struct, kw_only=True, gc=False):
+class Manifest(Struct, kw_only=True, gc=False, omit_defaults=True):
     request: PayloadRef
     system: PayloadRef
     tools: PayloadRef
@@ -185,7 +185,7 @@ class Manifest(Struct, kw_only=True, gc=False):
     settings: PayloadRef
 
 
-class RequestStart(Struct, kw_only=True, gc=False, tag_field="type", tag="request_start"):
+class RequestStart(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="request_start"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -204,7 +204,7 @@ class RequestStart(Struct, kw_only=True, gc=False, tag_field="type", tag="reques
     journal: Journal | None = None
 
 
-class RequestEnd(Struct, kw_only=True, gc=False, tag_field="type", tag="request_end"):
+class RequestEnd(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="request_end"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -233,7 +233,7 @@ class RequestEnd(Struct, kw_only=True, gc=False, tag_field="type", tag="request_
     status: str
 
 
-class RequestError(Struct, kw_only=True, gc=False, tag_field="type", tag="request_error"):
+class RequestError(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="request_error"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -262,7 +262,7 @@ class RequestError(Struct, kw_only=True, gc=False, tag_field="type", tag="reques
     status: str
 
 
-class ToolCall(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_call"):
+class ToolCall(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="tool_call"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -273,7 +273,7 @@ class ToolCall(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_call"
     arguments: PayloadRef | UnsetType = UNSET
 
 
-class Decision(Struct, kw_only=True, gc=False):
+class Decision(Struct, kw_only=True, gc=False, omit_defaults=True):
     approval: str | None = None
     model: str | None = None
     reason: str | list[str] | None = None
@@ -281,7 +281,7 @@ class Decision(Struct, kw_only=True, gc=False):
     action: str | None = None
 
 
-class Policy(Struct, kw_only=True, gc=False, tag_field="type", tag="policy"):
+class Policy(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="policy"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -292,7 +292,7 @@ class Policy(Struct, kw_only=True, gc=False, tag_field="type", tag="policy"):
     decision: Decision | Annotated[list[Any], Meta(max_length=0)]
 
 
-class ToolEvent(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_event"):
+class ToolEvent(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="tool_event"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -307,7 +307,7 @@ class ToolEvent(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_even
     result: PayloadRef | None = None
 
 
-class ToolPayload(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_payload"):
+class ToolPayload(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="tool_payload"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -321,7 +321,7 @@ class ToolPayload(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_pa
     truncated: bool | UnsetType = UNSET
 
 
-class ToolCaptureStart(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_capture_start"):
+class ToolCaptureStart(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="tool_capture_start"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -330,7 +330,7 @@ class ToolCaptureStart(Struct, kw_only=True, gc=False, tag_field="type", tag="to
     job_id: Annotated[str, Meta(min_length=1)] | None = None
 
 
-class ToolCaptureEnd(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_capture_end"):
+class ToolCaptureEnd(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="tool_capture_end"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -340,14 +340,14 @@ class ToolCaptureEnd(Struct, kw_only=True, gc=False, tag_field="type", tag="tool
     status: str
 
 
-class CaptureReceipt(Struct, kw_only=True, gc=False):
+class CaptureReceipt(Struct, kw_only=True, gc=False, omit_defaults=True):
     stream: Annotated[str, Meta(min_length=1)]
     turn: TurnRef | UnsetType = UNSET
     call_id: Annotated[str, Meta(min_length=1)] | UnsetType = UNSET
     bytes: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] | UnsetType = UNSET
 
 
-class ToolCaptureChild(Struct, kw_only=True, gc=False, tag_field="type", tag="tool_capture_child"):
+class ToolCaptureChild(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="tool_capture_child"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -356,7 +356,7 @@ class ToolCaptureChild(Struct, kw_only=True, gc=False, tag_field="type", tag="to
     capture: CaptureReceipt
 
 
-class DeliveryStart(Struct, kw_only=True, gc=False, tag_field="type", tag="delivery_start"):
+class DeliveryStart(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="delivery_start"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -372,7 +372,7 @@ class DeliveryStart(Struct, kw_only=True, gc=False, tag_field="type", tag="deliv
     attachment: Any = None
 
 
-class DeliveryEnd(Struct, kw_only=True, gc=False, tag_field="type", tag="delivery_end"):
+class DeliveryEnd(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="delivery_end"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -394,7 +394,7 @@ class DeliveryEnd(Struct, kw_only=True, gc=False, tag_field="type", tag="deliver
     elapsed_ms: float | UnsetType = UNSET
 
 
-class AuxiliaryTurn(Struct, kw_only=True, gc=False, tag_field="type", tag="auxiliary_turn"):
+class AuxiliaryTurn(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="auxiliary_turn"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -403,7 +403,7 @@ class AuxiliaryTurn(Struct, kw_only=True, gc=False, tag_field="type", tag="auxil
     role: str | UnsetType = UNSET
 
 
-class AuxiliaryDispatch(Struct, kw_only=True, gc=False, tag_field="type", tag="auxiliary_dispatch"):
+class AuxiliaryDispatch(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="auxiliary_dispatch"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -412,7 +412,7 @@ class AuxiliaryDispatch(Struct, kw_only=True, gc=False, tag_field="type", tag="a
     timeout_seconds: float | None = None
 
 
-class AuxiliaryExit(Struct, kw_only=True, gc=False, tag_field="type", tag="auxiliary_exit"):
+class AuxiliaryExit(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="auxiliary_exit"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -426,7 +426,7 @@ class AuxiliaryExit(Struct, kw_only=True, gc=False, tag_field="type", tag="auxil
     condition_message: str | UnsetType = UNSET
 
 
-class MonitorVerdict(Struct, kw_only=True, gc=False, tag_field="type", tag="monitor_verdict"):
+class MonitorVerdict(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="monitor_verdict"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -438,7 +438,7 @@ class MonitorVerdict(Struct, kw_only=True, gc=False, tag_field="type", tag="moni
     usage_turns: list[TurnRef]
 
 
-class Gap(Struct, kw_only=True, gc=False, tag_field="type", tag="gap"):
+class Gap(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="gap"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -447,7 +447,7 @@ class Gap(Struct, kw_only=True, gc=False, tag_field="type", tag="gap"):
     last_failure: str | UnsetType = UNSET
 
 
-class PayloadOmitted(Struct, kw_only=True, gc=False, tag_field="type", tag="payload_omitted"):
+class PayloadOmitted(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="payload_omitted"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]
@@ -457,7 +457,7 @@ class PayloadOmitted(Struct, kw_only=True, gc=False, tag_field="type", tag="payl
     reason: Literal["per_result", "per_turn", "quota", "capture_failure"]
 
 
-class PayloadExpiry(Struct, kw_only=True, gc=False, tag_field="type", tag="payload_expiry"):
+class PayloadExpiry(Struct, kw_only=True, gc=False, omit_defaults=True, tag_field="type", tag="payload_expiry"):
     version: Literal[1]
     ts: str
     stream_id: Annotated[str, Meta(min_length=1)]

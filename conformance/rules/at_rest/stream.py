@@ -137,10 +137,9 @@ class StreamJudge:
         if not early:
             self._tear.finish()
         self._abandon(len(stream.turns), 0 if early else len(stream.spans))
-        if totals.records > totals.other_versions:
-            stream.judgement.exercise(*_IN_ANY_STREAM)
-        for kind in self._seen - {Malformed}:
-            stream.judgement.exercise(*_TABLE[kind][1])
+        arisen = set(_IN_ANY_STREAM if totals.records > totals.other_versions else ())
+        arisen.update(*(_TABLE[kind][1] for kind in self._seen - {Malformed}))
+        stream.judgement.exercise(*arisen - stream.judgement.exercised)
         declared = [quota for quota in stream.quotas if quota is not None]
         if declared:
             stream.judgement.exercise("quota.within-limits")

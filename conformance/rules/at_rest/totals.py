@@ -25,9 +25,7 @@ def as_dict(usage: object) -> Usage:
     """Turn a typed usage into the dict that the arithmetic takes. R's `[]` is no usage."""
     if not isinstance(usage, records.Usage | records.CacheCreation):
         return None
-    fields = {key: value for key, value in msgspec.structs.asdict(usage).items() if value is not None}
-    if type(fields.get("cache_creation")) is records.CacheCreation:
-        fields["cache_creation"] = as_dict(fields["cache_creation"])
+    fields: dict[str, Any] = msgspec.to_builtins(usage)  # which leaves out what is None
     return fields
 
 
@@ -41,7 +39,8 @@ def tokens(usage: object) -> Tokens:
 
 
 def judge_ending(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) -> None:
-    if _is_plainly_complete(turn, end):
+    plain_lists, plain_sum = _has_plain_lists(turn, end), _is_plain_sum(turn, end.request_usage)
+    if plain_lists and plain_sum and _is_plainly_complete(turn, end):
         return
     _judge_basis(stream, turn, end, line)
     holes = stream.holes.since(turn.start, "request_")
@@ -58,8 +57,10 @@ def judge_ending(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) ->
     upheld = _judge_coverage(stream, attempts, end, line, interrupted=stream.holes.last_line > turn.start)
     # A claim on a lost record can be excused, but not while the claim that coverage is complete stands.
     excuses = set() if upheld and end.request_coverage == "complete" else causes - {"retried"}
-    _judge_lists(stream, turn, end, line, excuses)
-    _judge_sum(stream, turn, attempts, end, line, excuses)
+    if not plain_lists:
+        _judge_lists(stream, turn, end, line, excuses)
+    if not plain_sum:
+        _judge_sum(stream, turn, attempts, end, line, excuses)
 
 
 def _as_written(turn: Turn, attempt_id: str) -> Attempt:
@@ -70,20 +71,26 @@ def _as_written(turn: Turn, attempt_id: str) -> Attempt:
     return Attempt(started, ending.status, None if usage is None else {"cost": None, **usage})
 
 
+def _has_plain_lists(turn: Turn, end: records.TurnEnd) -> bool:
+    """This and the next two accept the common cases quickly. The `_judge` functions decide all the others."""
+    requests = {start[1]: None for start in turn.starts.values()}
+    return end.attempt_ids == [*turn.starts] == [*turn.endings] and end.request_ids == [*requests]
+
+
 def _is_plainly_complete(turn: Turn, end: records.TurnEnd) -> bool:
-    """Accept the common case quickly. The functions below decide all the others."""
-    usage, starts = end.usage, turn.starts
-    if not (
+    for ending in turn.endings.values():
+        if ending.status != "complete" or not ending.usage:
+            return False
+    return (
         end.request_coverage == "complete"
         and end.usage_basis == "requests"
         and end.usage_coverage == "requests_complete"
-        and type(usage) is records.Usage
-        and usage == end.request_usage
-        and starts
-        and end.attempt_ids == list(starts) == list(turn.endings)
-        and end.request_ids == [start[1] for start in starts.values()]
-        and len(set(end.request_ids)) == len(starts)
-    ):
+        and end.usage == end.request_usage
+    )
+
+
+def _is_plain_sum(turn: Turn, usage: object) -> bool:
+    if type(usage) is not records.Usage:
         return False
     tokens_in = tokens_out = total = 0
     cost: float | None = 0.0
@@ -91,11 +98,13 @@ def _is_plainly_complete(turn: Turn, end: records.TurnEnd) -> bool:
     splits = []
     for ending in turn.endings.values():
         part = ending.usage
-        if not part or ending.status != "complete" or part.input_tokens is None or part.output_tokens is None:
+        if not part:
+            continue
+        if part.input_tokens is None or part.output_tokens is None or part.total_tokens is None:
             return False
         tokens_in += part.input_tokens
         tokens_out += part.output_tokens
-        total += part.total_tokens or 0
+        total += part.total_tokens
         cost = None if cost is None or part.cost is None else cost + part.cost
         if part.cache_read_input_tokens is not None:
             read = (read or 0) + part.cache_read_input_tokens
@@ -104,7 +113,8 @@ def _is_plainly_complete(turn: Turn, end: records.TurnEnd) -> bool:
         if type(part.cache_creation) is records.CacheCreation:
             splits.append(part.cache_creation)
     return (
-        (tokens_in, tokens_out, total) == (usage.input_tokens, usage.output_tokens, usage.total_tokens)
+        total > 0
+        and (tokens_in, tokens_out, total) == (usage.input_tokens, usage.output_tokens, usage.total_tokens)
         and (read, written) == (usage.cache_read_input_tokens, usage.cache_creation_input_tokens)
         and (not splits or _is_sum_of_splits(usage.cache_creation, splits))
         and _same_cost(cost, usage.cost)
