@@ -1,6 +1,7 @@
+import gc
 import json
 import stat
-import tracemalloc
+import sys
 import unicodedata
 
 import pytest
@@ -117,14 +118,14 @@ def test_large_outputs_are_unique_and_all_stored(tmp_path):
     assert sum(299_990 < path.stat().st_size <= 300_000 for path in tmp_path.rglob("*")) == 5
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("per_stream", [1, 10_000])
-def test_memory_does_not_grow_with_the_turns(tmp_path, per_stream):
-    generate(tmp_path / "warm", turns=300)
-    peaks = []
-    for turns in (500, 5000):
-        tracemalloc.start()
-        generate(tmp_path / str(turns), turns=turns, faults=["gap=0.1"], shape=Shape(turns_per_stream=per_stream))
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < peaks[0] + 2_000_000
+def test_nothing_is_kept_for_each_turn(tmp_path):
+    blocks = {}
+
+    def count_blocks(done, total):
+        if done in (2500, total):  # by then the interpreter's own caches are full
+            gc.collect()
+            blocks[done] = sys.getallocatedblocks()
+
+    shape = Shape(minimal=True, turns_per_stream=50)
+    generate(tmp_path, turns=4500, faults=["gap=0.1"], shape=shape, progress=count_blocks)
+    assert blocks[4500] - blocks[2500] < 1000
