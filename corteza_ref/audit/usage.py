@@ -116,11 +116,13 @@ class Ledger:
         requests = self.request_usage()
         if self.request_coverage() == "complete":
             return Canonical(requests, "requests", "requests_complete")
-        if reported is None and requests is not None:
+        if reported is not None:
+            return Canonical(reported, "reported", "reported_turn_total")
+        if requests is not None:
             return Canonical(requests, "requests", "requests_partial")
         checkpoints = self.checkpoint_usage()
-        if returned and (reported is not None or checkpoints is None):
-            return Canonical(reported, "reported", "reported_turn_total")
+        if returned and checkpoints is None:
+            return Canonical(None, "reported", "unknown")
         return Canonical(checkpoints, "checkpoints", "checkpoints_partial")
 
     def _is_fully_counted(self, status: str, usage: JsonObject | None) -> bool:

@@ -58,6 +58,10 @@ FLAWLESS = {
         *(start(), request(), failure(), request(attempt_id="a2", attempt=2), reply(attempt_id="a2", attempt=2)),
         reported_end(attempt_ids=["a1", "a2"], usage=usage(70), reported_usage=usage(70)),
     ],
+    "an error after the client's total, charged by the request sum": [
+        *(start(), request(), reply(), request(**SECOND), failure(**SECOND)),
+        partial_end(request_ids=["r1", "r2"], attempt_ids=["a1", "a2"], reported_usage=usage(70), **ESCAPED),
+    ],
     "a reported total under the provider's names": [
         start(),
         idle_end(

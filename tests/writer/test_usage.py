@@ -35,6 +35,8 @@ def play(bench, steps):
         ("500 ok report", "partial", "reported", "reported_turn_total", 700, 700),
         ("500 ok checkpoint", "partial", "requests", "requests_partial", 10, None),
         ("ok cut raise", "partial", "requests", "requests_partial", 20, None),
+        ("500 ok report raise", "partial", "reported", "reported_turn_total", 700, 700),
+        ("report raise", "unobserved", "reported", "reported_turn_total", 700, 700),
         ("cancelled", "partial", "requests", "requests_partial", 10, None),
         ("no-output", "partial", "requests", "requests_partial", 10, None),
         ("ok open", "partial", "requests", "requests_partial", 10, None),

@@ -154,7 +154,7 @@ def allowed_bases(coverage: str, *, requests: bool, reported: bool, checkpoint: 
     if requests and not reported:
         return {"requests", "checkpoints"} if checkpoint and not returned else {"requests"}
     if reported:
-        return {"reported", "checkpoints"}
+        return {"reported", "checkpoints", "requests"} if requests else {"reported", "checkpoints"}
     return {"checkpoints"} if checkpoint else {"reported", "checkpoints"}
 
 
