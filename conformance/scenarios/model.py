@@ -71,11 +71,12 @@ class Restart(_Step, frozen=True):
 
 
 class Plant(_Step, frozen=True):
-    """Put a file in the audit directory, or a directory when there is neither `text` nor `data`."""
+    """Put a file in the audit directory, a symbolic link to another path in it, or else a directory."""
 
     path: str
     text: str | None = None
     data: bytes | None = None
+    link: str | None = None
 
 
 class Damage(_Step, frozen=True):

@@ -18,11 +18,13 @@ _DAY = 86_400
 def plant(root: Path, step: Plant) -> None:
     path = root / step.path
     content = step.data if step.text is None else step.text.encode()
-    folder = path if content is None else path.parent
+    folder = path if content is None and step.link is None else path.parent
     for directory in (*reversed(folder.parents), folder):
         if directory.is_relative_to(root):
             directory.mkdir(0o700, exist_ok=True)
-    if content is not None:
+    if step.link is not None:
+        path.symlink_to(root / step.link)
+    elif content is not None:
         path.touch(0o600)
         path.write_bytes(content)
 

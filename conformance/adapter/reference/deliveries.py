@@ -11,6 +11,7 @@ def deliver(host: Host, command: Message) -> None:
         thread=command.get("thread"),
         replaces=command.get("replaces"),
         generated=command["generated"],
+        rich=command.get("rich"),
     )
     for _ in range(command["parts"]):
         outcome = host.perform("room")

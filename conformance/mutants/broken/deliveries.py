@@ -19,6 +19,13 @@ def unfiltered_text_hashed() -> None:
         amend(event_type, lambda fields: {"text_hash": fields["generated_hash"]})
 
 
+@mutant("delivery.message", "delivery.sends-and-edits", _UNSWEPT)
+def plain_text_hashed_as_rich() -> None:
+    """`rich_hash` is that of the plain text, and not of the formatted version."""
+    for event_type in ("delivery_start", "delivery_end"):
+        amend(event_type, lambda fields: {"rich_hash": fields["rich_hash"] and fields["text_hash"]})
+
+
 @mutant("delivery.outcome", "delivery.sends-and-edits", _UNSWEPT)
 def only_last_event_id() -> None:
     """A message in several parts lists the id of its last part alone."""

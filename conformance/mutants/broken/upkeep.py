@@ -7,9 +7,10 @@ from typing import Any
 
 from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
+from corteza_ref.audit.turn import Turn
 
 from ..model import Unswept, mutant
-from ..patching import amend, replace, wrap, wraps
+from ..patching import after, amend, before, replace, wrap, wraps
 
 _UNSWEPT = Unswept("The workload pins and expires nothing.")
 
@@ -37,6 +38,26 @@ def pins_expire_too() -> None:
     from corteza_ref.housekeeping import expiry
 
     replace(expiry, "is_pinned", lambda store, digest: False)
+
+
+@mutant("expiry.eligible", "expiry.symbolic-links", _UNSWEPT)
+def expiry_follows_links() -> None:
+    """Expiry removes the file that a link in the store leads to."""
+    from corteza_ref.housekeeping import expiry
+
+    def follow(store: Any, digest: str, cutoff: float) -> None:
+        if (store / digest).is_symlink():
+            (store / digest).resolve().unlink(missing_ok=True)
+
+    before(expiry, "_if_eligible", follow)
+
+
+@mutant("expiry.on-request", "expiry.never-asked", _UNSWEPT)
+def expires_unasked() -> None:
+    """Each turn's end expires the old payloads of its writer, on record."""
+    from corteza_ref.housekeeping.expiry import audit_payload_expire
+
+    after(Turn, "end", lambda turn, *_: audit_payload_expire(turn.writer.store.directory, dry_run=False))
 
 
 @mutant("expiry.last-capture", "expiry.beside-a-writer", _UNSWEPT)

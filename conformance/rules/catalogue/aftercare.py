@@ -45,6 +45,11 @@ RULES = [
         hint="Create `HASH.pin` and change nothing else. Count every hash-named file toward the quota.",
     ),
     _maintenance(
+        id="expiry.on-request",
+        statement="No payload is removed for its age unless expiry was asked for.",
+        hint="Run no expiry at start-up, between turns or at exit. Removing evidence is the operator's decision.",
+    ),
+    _maintenance(
         id="expiry.preview",
         statement="By default, expiry only lists the unpinned payloads that are over 30 days old.",
         hint="Default to `days = 30` and a dry run, which removes nothing and writes no maintenance stream.",

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement
-from .script import Script, Written, require_value, require_written
+from .script import Script, Written, require_fields, require_value, require_written
 from .shared import require_link
 
 
@@ -36,6 +36,8 @@ def _judge_message(script: Script, exchange: Exchange, start: Written, judgement
         require_link(script, judgement, "delivery.message", "turn", start.record.get("turn"), turn, **start.place)
     for key, value in expected.items():
         require_value(judgement, "delivery.message", start, key, value)
+    if rich := command.get("rich"):
+        require_fields(judgement, "delivery.message", start, {"rich_hash": sha256(rich.encode()).hexdigest()})
 
 
 def _judge_outcome(exchange: Exchange, end: Written, judgement: Judgement) -> None:

@@ -22,6 +22,8 @@ def judge_upkeep(script: Script, judgement: Judgement) -> None:
         holds = pin in exchange.after and not changed_files(exchange)
         message = "Pinning must add this file, and change no other."
         judgement.require("pin.counted", holds, message, path=pin, found=result or sorted(changed_files(exchange)))
+    if not script.commands("expire"):
+        _judge_retention(script, judgement)
     expired: set[str] = set()
     for exchange, result in script.answers("expire"):
         if exchange.command.get("dry_run", True):
@@ -32,6 +34,13 @@ def judge_upkeep(script: Script, judgement: Judgement) -> None:
         for exchange in turn.commands("request"):
             for start in turn.written("request_start", during=exchange):
                 _judge_capture(script, turn, exchange, start, expired, judgement)
+
+
+def _judge_retention(script: Script, judgement: Judgement) -> None:
+    ages = (pair for exchange in script.act.exchanges for pair in exchange.ages_before.items())
+    if old := {path for path, age in ages if age > _DEFAULT_DAYS}:
+        gone = min(old - script.act.observation.after.keys(), default=None)
+        judgement.require("expiry.on-request", not gone, "This old payload went with no expiry asked for.", path=gone)
 
 
 def _eligible(script: Script, exchange: Exchange) -> set[str]:
