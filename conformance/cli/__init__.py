@@ -24,7 +24,7 @@ class _Commands(LazyGroup):
 def main() -> None:
     """Judge writers of Corteza's audit records, with real faults.
 
-    Exit status: 0 conforms, 1 violations, 2 could not judge.
+    Exits with 0 if the writer conforms, 1 on a violation, and 2 if there is no verdict.
 
     \b
     Example:

@@ -1,1 +1,1 @@
-"""The catalogue and the judgements: evidence in, findings out, no I/O."""
+"""The rules, and the code that turns evidence into findings without touching the disk."""

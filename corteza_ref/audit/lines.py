@@ -1,6 +1,6 @@
 """Splitting a stream into lines, and deciding which lines are records.
 
-A line ends at LF. It is a record if it is one RFC 8259 object with a string `type`.
+A line ends at LF. To count as a record it must hold a single JSON object (RFC 8259) whose `type` is a string.
 """
 
 import errno

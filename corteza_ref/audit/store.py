@@ -1,7 +1,7 @@
 """One writer's payloads, each in a file named by its SHA-256.
 
 Invariants:
-- A file named by a hash holds those bytes at every instant: it is staged, then renamed.
+- A payload is staged and then renamed, so its name never stands for other bytes.
 - Identical bytes are stored and charged once.
 """
 

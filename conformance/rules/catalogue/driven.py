@@ -10,7 +10,7 @@ RULES = [
     _driven(
         id="host.undisturbed",
         source="prose",
-        statement="No recording failure reaches the host, as an exception or as the death of its process.",
+        statement="A failure to record neither throws into the host nor ends its process.",
         hint="Catch every error inside the writer, count the record as lost, and return as usual. Ignore SIGXFSZ.",
     ),
     _driven(
