@@ -60,7 +60,8 @@ def as_page(rules: Sequence[Rule]) -> str:
     blocks = [
         "<!-- Generated: corteza-conformance rules --format markdown > docs/rules.md -->",
         "# Rules",
-        f"{count(len(rules), 'rule')}, by area. `corteza-conformance rules ID` explains one in a terminal.",
+        f"{count(len(rules), 'rule')}, by area. `corteza-conformance rules ID` explains one in a terminal.\n"
+        "[How each requirement is judged](specification/judging.md) ties them to the specification.",
         " · ".join(f"[{area}](#{area})" for area in areas),
         _table("Level", "Effect", _LEVELS),
         _table("Profile", "Covers", PROFILES),
