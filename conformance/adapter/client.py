@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import msgspec
 
-from corteza_ref.audit.lines import MalformedError, parse_json
+from corteza_ref.audit.lines import LimitError, MalformedError, parse_json
 
 from ..faults.subject import Subject
 from . import protocol
@@ -103,8 +103,13 @@ class Client:
         if line is None:
             self._diagnose_exit()
         self.conversation.append(b"< " + line[:_SHOWN_BYTES])
-        message = _as_object(line)
-        if message is None or not message.keys() & {"id", "result", "error", "effect"}:
+        try:
+            message = parse_json(line)
+        except LimitError as error:
+            raise self._diagnosis("adapter-flood", f"The answer to `{self._command}` was not read: {error}.") from None
+        except MalformedError:
+            message = None
+        if not isinstance(message, dict) or not message.keys() & {"id", "result", "error", "effect"}:
             raise self._diagnosis(
                 "adapter-noise", f"Awaiting the answer to `{self._command}`, stdout had {_quoted(line)}"
             )

@@ -48,15 +48,17 @@ class Decoder:
 
     def decode_clean(self, batch: Batch) -> list[Record] | None:
         """Give a batch's records if all of its lines are plainly valid."""
+        if not batch.is_ordinary:
+            return None
         try:
             records = list(map(_decode, batch.lines))
         except (ValueError, RecursionError):
             return None
-        return records if batch.is_utf8 and fine_print_holds(records) else None
+        return records if fine_print_holds(records) else None
 
     def decode_each(self, batch: Batch) -> list[Item]:
         """Say what each line of a batch is, whatever it holds."""
-        if not batch.is_utf8:
+        if not batch.is_ordinary:
             return list(map(self.decode_exactly, batch.lines))
         quick = list(map(_decode_or_none, batch.lines))
         sound = fine_print_holds(filter(None, quick))

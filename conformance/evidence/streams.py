@@ -6,7 +6,8 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from corteza_ref.audit.lines import Batch, MalformedError, parse_json, parse_record, read_batches
+from corteza_ref.audit.layout import APPLE_DOUBLE_MAGIC
+from corteza_ref.audit.lines import Batch, MalformedError, first_object, parse_record, read_batches
 
 from .inventory import Inventory
 from .records import TYPES
@@ -31,11 +32,10 @@ def classify(node: Node, head: Batch | None) -> Kind:
         return "outcome"
     if head is None or b'"stream_id"' in head.lines[0]:
         return "stream"
-    try:
-        first = parse_json(head.lines[0])
-    except MalformedError:
-        return "stream"
-    if not isinstance(first, dict) or str(first.get("type")) in TYPES:
+    if head.block.startswith(APPLE_DOUBLE_MAGIC):
+        return "foreign"
+    first = first_object(head)
+    if first is None or str(first.get("type")) in TYPES:
         return "stream"
     if first.get("type") == "session" or (node.named and "role" in first):
         return "transcript"

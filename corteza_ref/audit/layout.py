@@ -12,6 +12,9 @@ PAYLOADS = "payloads"
 TOOL_WORKERS = "tool-workers"
 MAINTENANCE = "maintenance"
 
+# How the `._NAME` file begins that macOS puts beside each file in a tar archive, or on a foreign disk.
+APPLE_DOUBLE_MAGIC = b"\x00\x05\x16\x07"
+
 _HEX_DIGITS = frozenset("0123456789abcdef")
 
 

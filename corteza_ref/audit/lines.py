@@ -10,13 +10,15 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from itertools import accumulate
+from contextlib import suppress
+from itertools import accumulate, islice
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 import msgspec
 
 MAX_LINE_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 256
+MAX_VALUES = 1_000_000  # Keys count too. A decoded value can take 25 times the room of its text.
 MAX_INTEGER_DIGITS = 4300  # CPython's own limit: conversion is quadratic.
 BLOCK_BYTES = 64 * 1024  # Small enough that malloc reuses blocks rather than mapping fresh pages.
 
@@ -27,9 +29,14 @@ Record = dict[str, Any]
 
 _BOM = b"\xef\xbb\xbf"
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_VALUE = re.compile(_STRING.pattern + rb'|[\[{]|[^\s,:"\[\]{}]++', re.DOTALL)
 _ALL_BUT_OPENERS = bytes(set(range(256)) - set(b"[{"))
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_OPENING_LINES = 10
+_SAMPLE_STEP = 64
+_RUN_KINDS = bytes.maketrans(b"}123456789", b"]000000000")
+_LONG_RUNS = (b"]" * (MAX_DEPTH // _SAMPLE_STEP), b"0" * (MAX_INTEGER_DIGITS // _SAMPLE_STEP))
 _decode = msgspec.json.Decoder().decode
 
 
@@ -50,8 +57,14 @@ class Batch(NamedTuple):
     terminated: bool  # False only for the file's last line, when it has no LF.
 
     @property
-    def is_utf8(self) -> bool:
-        """Typed decoders do not validate the fields that they skip, so ask before trusting one."""
+    def is_ordinary(self) -> bool:
+        """Typed decoders hold the fields that they skip neither to UTF-8 nor to the limits, so ask before trusting one.
+
+        A sample of the bytes is enough to show a long run of digits or closing brackets.
+        """
+        sample = self.block[::_SAMPLE_STEP].translate(_RUN_KINDS)
+        if len(self.block) > MAX_VALUES or _LONG_RUNS[0] in sample or _LONG_RUNS[1] in sample:
+            return False
         if not self.block.isascii():
             try:
                 self.block.decode()
@@ -114,10 +127,13 @@ def parse_record(line: bytes) -> Record:
     return record
 
 
-def parse_json(data: bytes) -> Any:
-    """Parse exactly RFC 8259, within the limits above, or raise MalformedError."""
-    if len(data) > 2 * MAX_DEPTH and is_too_deep(data):
-        raise LimitError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+def parse_json(data: bytes, *, any_size: bool = False) -> Any:
+    """Parse exactly RFC 8259, within the limits above, or raise MalformedError. `any_size` lifts MAX_VALUES."""
+    if len(data) > 2 * MAX_DEPTH:
+        if len(data) > MAX_VALUES and not any_size and next(islice(_VALUE.finditer(data), MAX_VALUES, None), None):
+            raise LimitError(f"it holds more than the limit of {MAX_VALUES:,} values")
+        if _is_too_deep(data):
+            raise LimitError(f"nested deeper than the limit of {MAX_DEPTH} levels")
     try:
         return _decode(data)
     except ValueError:
@@ -125,7 +141,16 @@ def parse_json(data: bytes) -> Any:
         return _parse_slowly(data)
 
 
-def is_too_deep(data: bytes) -> bool:
+def first_object(batch: Batch) -> Record | None:
+    """The first JSON object among a file's opening lines, which shows what kind of log the file is."""
+    for line in batch.lines[:_OPENING_LINES]:
+        with suppress(MalformedError):
+            if isinstance(value := parse_json(line), dict):
+                return value
+    return None
+
+
+def _is_too_deep(data: bytes) -> bool:
     """Whether brackets outside strings nest past MAX_DEPTH. Typed decoders alone stop only at the stack's limit."""
     if len(data.translate(None, _ALL_BUT_OPENERS)) <= MAX_DEPTH:
         return False

@@ -54,7 +54,7 @@ def audit_payload_read(ref: Ref, redact: bool = True, secrets: Iterable[str] = (
         value = data.decode("utf-8", "surrogateescape")
     else:
         try:
-            value = parse_json(data)
+            value = parse_json(data, any_size=True)
         except MalformedError as error:
             raise PayloadError(f"Audit payload {ref['hash']} is intact, but cannot be decoded: {error}") from None
     return Redactor(secrets).value(value) if redact else value

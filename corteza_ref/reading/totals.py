@@ -76,6 +76,7 @@ class UsageReport:
 
 
 DIMENSIONS = ("model", "job", "role", "day")
+_SUMMED = frozenset({TurnStart, TurnEnd, Gap})
 _PARTIAL = ("requests_partial", "checkpoints_partial")
 
 
@@ -126,7 +127,7 @@ class _Summation:
             seen.close()
 
     def _events(self, path: str, batch: Batch) -> Iterable[Event | None]:
-        if self._fragment is not None or not batch.is_utf8:
+        if self._fragment is not None or not batch.is_ordinary:
             return [self._exact_event(path, *line) for line in enumerate(batch.lines, batch.first_line)]
         events: list[Event | None] = []
         lines = iter(batch.lines)
@@ -138,7 +139,7 @@ class _Summation:
                 events.append(self._exact_event(path, batch.first_line + len(events), batch.lines[len(events)]))
                 while self._fragment is not None and (line := next(lines, None)):
                     events.append(self._exact_event(path, batch.first_line + len(events), line))
-        return events
+        return [event for event in events if type(event) in _SUMMED]
 
     def _exact_event(self, path: str, number: int, line: bytes) -> Event | None:
         lacks = self._report.lacks

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..audit import layout
-from ..audit.lines import Batch, MalformedError, Record, open_regular, parse_json, read_batches
+from ..audit.lines import Batch, Record, first_object, open_regular, read_batches
 from ..audit.redaction import Redactor
 from .streams import RecordLine, is_current, view_lines
 
@@ -125,8 +125,7 @@ class Streams:
 def _is_another_log(first: Batch) -> bool:
     if b'"stream_id"' in first.block or b'"turn_start"' in first.block:
         return False
-    try:
-        header = parse_json(first.lines[0])
-    except MalformedError:
-        return False
-    return isinstance(header, dict) and header.get("type", "session") == "session"
+    if first.block.startswith(layout.APPLE_DOUBLE_MAGIC):
+        return True
+    header = first_object(first)
+    return header is not None and header.get("type", "session") == "session"

@@ -33,7 +33,7 @@ def test_only_the_first_byte_order_mark_is_dropped():
 
 @pytest.mark.parametrize(("data", "valid"), [(b"a\n", True), ("é\n".encode(), True), (b"\xed\xa0\x80\n", False)])
 def test_a_batch_knows_whether_it_is_utf8(data, valid):
-    assert next(read_batches(io.BytesIO(data))).is_utf8 is valid
+    assert next(read_batches(io.BytesIO(data))).is_ordinary is valid
 
 
 def test_a_line_past_the_limit_is_not_held(tmp_path):

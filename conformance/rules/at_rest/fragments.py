@@ -24,7 +24,7 @@ def rewrites(fragment: bytes, line: bytes) -> bool:
 def could_begin_record(line: bytes) -> bool:
     """Whether a line could be what a tear or a crash left of a record: its beginning, NUL bytes, or nothing."""
     text = line.strip(b" \t\r\n\0")
-    return not text or (text.startswith(b"{") and b"\0" not in text)
+    return not text or (text.startswith(b"{") and b"\0" not in text and b"}\r{" not in text)
 
 
 def visible_type(fragment: bytes) -> str:
