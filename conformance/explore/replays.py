@@ -14,9 +14,9 @@ from ..evidence.schemas import violation
 from ..faults.abilities import flaw_in
 from ..scenarios.model import PLACEHOLDER, Arm, Restart, Scenario, Send
 from ..scenarios.steps import AUDIT_DIR
+from ..small_files import read_small_file
 
 VERSION = 1
-MAX_BYTES = 16 << 20
 
 _PROFILE_OF = {"tool_call": "tools", "policy": "tools", "approval": "tools", "tool": "tools"}
 
@@ -39,11 +39,7 @@ def save_replay(folder: Path, scenario: Scenario, *, rule: str, seed: int) -> Pa
 def load_replay(path: Path) -> tuple[Scenario, str]:
     """The scenario, and the rule that it broke when it was saved."""
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ReplayError(f"it is larger than {MAX_BYTES >> 20} MiB")
-        document = json.loads(content)
+        document = json.loads(read_small_file(path))
         version = document.get("version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > VERSION:
             raise ReplayError(f"it has format version {version}, and this release reads up to {VERSION}")

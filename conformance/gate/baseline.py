@@ -12,10 +12,10 @@ from msgspec import Meta, Struct
 from corteza_ref.private_files import replace_file
 
 from ..results import Command
+from ..small_files import read_small_file
 from .errors import SettingsError
 
 VERSION = 1
-MAX_BYTES = 16 * 2**20
 
 Words = Annotated[str, Meta(pattern=r"\S")]
 
@@ -62,10 +62,7 @@ class _File(Struct, kw_only=True, forbid_unknown_fields=True):
 
 def read_baseline(path: str) -> Baseline:
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 2**20} MiB")
+        text = read_small_file(path).decode("utf-8-sig")
         document = json.loads(text, object_pairs_hook=_without_repeats)
         version = document.get("version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > VERSION:

@@ -10,6 +10,7 @@ import msgspec
 
 from ..reports import Format
 from ..results import Command
+from ..small_files import read_small_file
 from .errors import SettingsError
 from .selection import suggest
 
@@ -46,7 +47,7 @@ def read_project_settings(start: Path, command: Command | None) -> dict[str, Any
 
 def _read_table(path: Path) -> dict[str, Any]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_small_file(path).decode("utf-8-sig")
         if "corteza" not in text.lower():
             return {}  # most projects have no table, and the parser is slow to import
         import tomllib
