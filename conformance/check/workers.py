@@ -123,6 +123,7 @@ def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
 def _start_worker() -> None:
     """Die quietly on Ctrl-C, and never outlive the parent."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     die_with_parent()
 
 

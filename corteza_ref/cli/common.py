@@ -44,6 +44,8 @@ class Command(click.Command):
         except OSError as error:
             place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
             raise failure(place + describe(error)) from error
+        except MemoryError:
+            raise failure("out of memory") from None
         except self._errors as error:
             raise failure(Redactor(ctx.params.get("secrets", ())).text(str(error))) from error
 
