@@ -23,7 +23,7 @@ _RETURNED = ("done", "incomplete", "cancelled")
 
 def as_dict(usage: object) -> Usage:
     """Turn a typed usage into the dict that the arithmetic takes. R's `[]` is no usage."""
-    if not isinstance(usage, records.Usage | records.CacheCreation):
+    if type(usage) is not records.Usage and type(usage) is not records.CacheCreation:
         return None
     fields: dict[str, Any] = msgspec.to_builtins(usage)  # which leaves out what is None
     return fields
@@ -149,6 +149,9 @@ def _judge_basis(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) ->
     if basis == "requests" and usage and requests and "cost" in usage and "cost" not in requests:
         message = "usage has a cost, although the request sum that it stands for has none"
         stream.fail("usage.unknown-cost", line, message, expected=None, found=usage["cost"])
+    elif basis == "requests" and usage and requests and not _same_cost(requests.get("cost"), usage.get("cost")):
+        message = "usage_basis is requests, but the cost in usage is not the one in request_usage"
+        stream.fail("usage.cost-sum", line, message, expected=requests.get("cost"), found=usage.get("cost"))
     allowed = arithmetic.allowed_bases(
         end.request_coverage,
         requests=arithmetic.is_known(requests),
