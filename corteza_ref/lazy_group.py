@@ -1,5 +1,6 @@
 """A click group that imports only the subcommand that is called."""
 
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -22,4 +23,5 @@ class LazyGroup(click.Group):
         if cmd_name not in self._subcommands:
             return None
         command: click.Command = import_module(f"{self._package}.{cmd_name}").command
+        gc.freeze()  # What was imported stays, and sweeping it at exit would be a tenth of a short command.
         return command

@@ -9,9 +9,9 @@ _INVISIBLE = (
 _HASH_COMMAND = r"#(?=#[a-z]{0,12}\[)"
 _COLON_COMMAND = r"(?<!\S):(?=:)|:(?=:(?:error|warning|notice|debug|group|endgroup|echo|add-|set-|save-|stop-))"
 _CI_COMMAND = f"{_HASH_COMMAND}|{_COLON_COMMAND}"
-_UNSAFE_IN_TEXT = re.compile(rf"[{_INVISIBLE}]|{_CI_COMMAND}")
-_UNSAFE_IN_LINE = re.compile(rf"[\t\n{_INVISIBLE}]|{_CI_COMMAND}")
-_UNSAFE_IN_JSON = re.compile(rf"[{_INVISIBLE}]|{_HASH_COMMAND}")
+_UNSAFE_IN_TEXT = rf"[{_INVISIBLE}]|{_CI_COMMAND}"
+_UNSAFE_IN_LINE = rf"[\t\n{_INVISIBLE}]|{_CI_COMMAND}"
+_UNSAFE_IN_JSON = rf"[{_INVISIBLE}]|{_HASH_COMMAND}"
 
 
 def printable(text: str, *, multiline: bool = False) -> str:
@@ -22,14 +22,14 @@ def printable(text: str, *, multiline: bool = False) -> str:
     """
     if text.isprintable() and "::" not in text and "##" not in text:
         return text
-    return (_UNSAFE_IN_TEXT if multiline else _UNSAFE_IN_LINE).sub(_escape, text)
+    return re.sub(_UNSAFE_IN_TEXT if multiline else _UNSAFE_IN_LINE, _escape, text)
 
 
 def printable_json(document: str) -> str:
     """Do the same for serialised JSON that has no CR between its tokens, without changing its value."""
     if document.isascii() and "##" not in document and "\x7f" not in document:
         return document
-    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", document)
+    return re.sub(_UNSAFE_IN_JSON, lambda match: f"\\u{ord(match[0]):04x}", document)
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -37,7 +37,7 @@ def part_of(record: Record) -> Part:
 
 
 def _word(value: object) -> str:
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, (str, int, float)):
         return ""
     text = str(value)
     return text if len(text) <= _MAX_WORD else text[:_MAX_WORD] + "..."

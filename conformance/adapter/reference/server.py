@@ -1,5 +1,6 @@
 """Reads commands and hands each to the profile that knows it."""
 
+import gc
 from importlib import import_module
 
 from corteza_ref import __version__
@@ -45,6 +46,7 @@ def handler_for(name: str) -> Handler:
 
 
 def serve() -> None:
+    gc.freeze()  # spares each process a sweep of its modules at exit
     host = Host()
     while (command := host.next_command()) is not None:
         try:
