@@ -2,11 +2,11 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from flat_schemas import event_schemas, first_match_schema, record_schema
+from flat_schemas import event_schemas, first_match_schema, published_schema, record_schema
 from inputs import Input, Inputs
 from msgspec.structs import asdict
 from peers.with_duckdb import usage_totals
@@ -42,12 +42,12 @@ def _validating(given: Input, *command: str | Path) -> Side:
     return Side(partial(output_of, *command, *given.streams), given.summary.records, int)
 
 
-def _ajv(given: Input) -> Side:
-    return _validating(given, "node", PEERS / "with_ajv.js", _saved("events.json", event_schemas()))
+def _ajv(given: Input, schemas: Callable[[], object] = event_schemas) -> Side:
+    return _validating(given, "node", PEERS / "with_ajv.js", _saved("ajv.json", schemas()))
 
 
-def _jsonschema_rs(given: Input) -> Side:
-    return _validating(given, "python", PEERS / "with_jsonschema_rs.py", _saved("record.json", record_schema()))
+def _jsonschema_rs(given: Input, schema: Callable[[], object] = record_schema) -> Side:
+    return _validating(given, "python", PEERS / "with_jsonschema_rs.py", _saved("rs.json", schema()))
 
 
 def check_one_stream(inputs: Inputs) -> Iterator[Race]:
@@ -57,6 +57,8 @@ def check_one_stream(inputs: Inputs) -> Iterator[Race]:
         ours = checking(given, "--no-payloads", "--jobs", "1")
         yield Race(job, given.label, "ajv", targets[0], ours, _ajv(given))
         yield Race(job, given.label, "jsonschema-rs", targets[1], ours, _jsonschema_rs(given))
+    for peer, validating in (("ajv", _ajv), ("jsonschema-rs", _jsonschema_rs)):
+        yield Race(job, given.label, f"{peer}, schemas not flattened", None, ours, validating(given, published_schema))
 
 
 def check_many_streams(inputs: Inputs) -> Iterator[Race]:
