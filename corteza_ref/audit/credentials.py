@@ -10,23 +10,25 @@ from typing import Any, NamedTuple
 
 import re2
 
-# A name that ends in one of these holds a credential. A space stands for an optional `_` or `-`.
+# A name that ends in one of these holds a credential. A space stands for an optional separator.
 _NAMES = (
     *("password", "passwords", "passwd", "passphrase", "authorization", "secret", "secrets", "token"),
     *("api key", "api keys", "private key", "secret key", "access key", "credential", "credentials", "cookie"),
+    "secret key base",
 )
 _KEY_ENDINGS = tuple(name.replace(" ", "") for name in _NAMES)
 _CURSOR_KEYS = ("synctoken", "paginationtoken")
 
-_NAME = "(?:{})".format("|".join(name.replace(" ", "[_-]?") for name in _NAMES))
-_LABEL = rf"""(?i)(?:\b(?:sync|pagination)_?)?{_NAME}\\*["']?\s*(?::=|=>|<-|[:=])"""
-_BEFORE_QUOTE = r"\s*(?:chr\s+)?"
+_NAME = "(?:{})".format("|".join(name.replace(" ", "[_. -]?") for name in _NAMES))
+_LABEL = rf"""(?i)(?:\b(?:sync|pagination)_?)?{_NAME}\\*(?:["']\]?)?\s*(?::=|=>|<-|[:=])"""
+_BEFORE_QUOTE = r"\s*(?:chr\s+|str = |\w*\(|[bfr])?"  # As R's str() prints a value, and as code spells one.
 _SCHEME = r"(?:(?:bearer|basic|digest|token|bot)[ \t]+)?"
 # An unquoted value runs to white space or a quote, or to the `&next=` of a query or connection string.
 _BARE = r"""([^\s"'=&,;][^\s"'&,;]*(?:[&,;]+[^\s"'&,;=]+)*)(?:[&,;]+[^\s"'&,;=]*=|[&,;]*(?:[\s"']|$))"""
-_QUOTED = r"""(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+)|\\+"((?:[^"\\\n]|\\+[^"\\\n])+))"""
+_QUOTED = r"""(?:"((?:[^"\\\n]|\\.)+)|'((?:[^'\\\n]|\\.)+)|\\+"((?:[^"\\\n]|\\+[^"\\\n])+))"""
 _WORD_START = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-Fa-f]{2})"
-_QUERY_KEY = r"(?i:[?&;](?:key|auth|pass|pwd|sig|jwt|[a-z-]*signature|subscription-key)=)"
+_VARIABLE = r"[A-Z0-9]_(?:KEY|PASS|PWD)="  # Upper case only: `session_key` is no credential.
+_QUERY_KEY = r"(?i:(?:[?&;]|\\u0026)(?:key|auth|pass|pwd|sig|jwt|[a-z-]*signature|subscription-key)=)"
 _FLAG = rf"(?i:--[a-z-]*{_NAME})"
 _URL_START = r":\\*/\\*/"
 _KEY_KIND = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
@@ -47,16 +49,19 @@ _VENDOR_SHAPES = "|".join(
 # In each pattern, the group that matched is the credential.
 _PRIVATE_KEY = rf"(?s)(-----BEGIN {_KEY_KIND}.*?(?:-----END {_KEY_KIND}|$))"
 _PRIVATE_KEY_TAIL = rf"([A-Za-z0-9+/=\\\r\n]*-----END {_KEY_KIND})"
-_CONTAINER = rf"{_LABEL}[ \t]*([\[{{])"
+_CONTAINER = rf"{_LABEL}\s*([\[{{])"
 _PATTERNS = (
     rf"""{_LABEL}{_BEFORE_QUOTE}["']([\w./+=~-]{{12,}})["']""",  # Found even inside another label's value.
     rf"{_LABEL}{_BEFORE_QUOTE}{_QUOTED}",
     rf"{_LABEL}[ \t]*{_SCHEME}{_BARE}",
     _CONTAINER,
+    rf"{_VARIABLE}(?:{_QUOTED}|{_BARE})",
+    r"""(?i)authorization:[ \t]*[a-z-]+[ \t]+([^\s"'\\]{6,})""",  # A scheme that is not in the list.
     rf"""{_FLAG}[ \t]+(?:{_QUOTED}|([^\s"'-][^\s"']*))""",
     r"""(?i)cookie:[ \t]*([^\r\n"']+)""",
     rf"(?i){_WORD_START}bearer[ \t]+([\w.~+/=-]{{4,}})",
     rf"""{_URL_START}(?:[^\s/:"]*:([^\s/"]+)|([\w-]{{20,}}))@""",
+    rf"""{_URL_START}[^\s/:"\[]*:([0-9]*[^\s0-9/\\"?#@][^\s"@]*)@""",  # Not a port, so a password with a slash.
     rf"""{_QUERY_KEY}([^\s"'&#]+)""",
     rf"{_WORD_START}({_VENDOR_SHAPES})",
     _PRIVATE_KEY,
@@ -68,19 +73,25 @@ _IN_KEY = r'(?:[^a-z0-9"\\]|\\u....|\\.)*'
 _RAW_SIGNS = (
     r"\\u00[0-7]",  # An escaped ASCII character could spell anything.
     r'(?i:(?:{}){}"\s*:\s*["\[{{0-9-])'.format("|".join(map(_IN_KEY.join, _KEY_ENDINGS)), _IN_KEY),
-    rf"(?i:{_NAME}(?:\\.|[ '])*[:=<])",
+    rf"(?i:{_NAME}(?:\\.|[ '\]])*[:=<])",
+    _VARIABLE,
     rf"{_FLAG}[ \\]",
     r"(?i:bearer[ \\])",
-    rf'{_URL_START}[^ /"]*@',
+    rf'{_URL_START}[^ "]*@',
     _QUERY_KEY,
     _VENDOR_SHAPES,
     "PRIVATE KEY",
 )
 
 _CURSOR_LABEL = re.compile(rb"(?i)(?:sync|pagination)_?token")
-_HARMLESS = re.compile(rb"(?i)(?:true|false|null|none|chr|tokens?|auth|authentication|>|\\+)[\]}).]*")
-_TOKEN_COUNT = re.compile(rb"""(?i)token\\*["']?\s*[:=]\s*[0-9]{1,9}[\]}).]*""")
-_BRACKET = re.compile(rb'\\.|"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
+_HARMLESS = re.compile(rb"(?i)(?:true|false|null|none|chr|str|tokens?|auth|authentication|>|\\+)[\]}).]*")
+_TOKEN_COUNT = re.compile(rb"""(?i)token\\*["']?\s*[:=]\s*[0-9]{1,9}(?:(?:,[0-9]{3})+|[.e]-?[0-9e-]+)?[\]}).]*""")
+# A bracket inside a string does not count, whether its quotes are escaped, double or single.
+_BRACKET = re.compile(
+    rb"""(?<!\\)(?P<quote>\\++").*?(?:(?<!\\)(?P=quote)|\Z)|\\."""
+    rb"""|"(?:[^"\\]++|\\.)*+"?|(?<!\w)'(?:[^'\\]++|\\.)*+'?|(?P<opener>[\[{])|(?P<closer>[\]}])""",
+    re.DOTALL,
+)
 
 
 class Found(NamedTuple):
@@ -129,7 +140,7 @@ def _is_harmless(text: bytes, label: int, start: int, end: int) -> bool:
 def _container_end(text: bytes, start: int) -> int:
     depth = 0
     for match in _BRACKET.finditer(text, start):
-        depth += bool(match[1]) - bool(match[2])
+        depth += bool(match["opener"]) - bool(match["closer"])
         if not depth:
             return match.end()
     return len(text)

@@ -24,6 +24,7 @@ _DISTINCTIVE = re.compile(rb"(?=[^0-9]*[0-9])(?=[^A-Za-z]*[A-Za-z])[\w./+=~-]{12
 _LONG_WORD = re.compile(rb"[\w./+=~-]{12,}")
 _NEVER_ESCAPED = re.compile(rb"[ !#-.0-\[\]-~]+")
 _MAX_SEPARATE_SEARCHES = 32
+_MAX_COUNT = 10**9
 _HIDDEN, _PRIVATE_KEY = b"\x01", b"\x02"
 _MARKED = re.compile(rb"[^\x00]+")
 
@@ -77,8 +78,10 @@ class Redactor:
             for item in value:
                 items.append(self._walk(item, structural, under))
             return items
-        # A number under `token` is a count; under `password` it is a password.
-        return MARKER if under and under != "token" and type(value) in (int, float) else value
+        if under is None or type(value) not in (int, float):
+            return value
+        # A small number under `token` is a count; under `password` it is a password.
+        return value if under == "token" and value < _MAX_COUNT else MARKER
 
 
 def _encode(text: str) -> bytes:

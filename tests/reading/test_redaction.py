@@ -35,6 +35,15 @@ TEXTS = [
     '{"secret":X,"n":1}',
     ' $ secret: chr "X"',
     "tool --api-key X --verbose",
+    r"https://h.invalid/?a=1\u0026key=X",
+    "DB_PASS=X make",
+    "MYSQL_PWD='X' mysql",
+    "export OPENAI_KEY=X",
+    "SECRET_KEY_BASE=X rails",
+    "API key: X",
+    '{"api.key": "X"}',
+    'os.environ["API_KEY"] = "X"',
+    'api_key: str = "X"',
 ]
 
 
@@ -75,13 +84,20 @@ def test_vendors_keys_need_no_label(shape, before):
         (f"{FAKE}\n{FAKE}\n{END} b", "[REDACTED PRIVATE KEY] b"),
         ('{"secret":{"a":["}"],"b":"x"},"n":1}', '{"secret":[REDACTED],"n":1}'),
         ("PASSWORD=a,b&c;d next", "PASSWORD=[REDACTED] next"),
+        ('{"secret":\n  ["x"],"n":1}', '{"secret":\n  [REDACTED],"n":1}'),
+        (r"{\"secret\":{\"a\":\"}\\\"}\",\"b\":\"x\"}, \"n\":1}", r"{\"secret\":[REDACTED], \"n\":1}"),
+        ("{'secret':['a]','x'],'n':1}", "{'secret':[REDACTED],'n':1}"),
+        (r"password='a\'b' next", "password='[REDACTED]' next"),
+        ("password=b'x' next", "password=[REDACTED]'[REDACTED]' next"),
+        ("postgres://ana:9a/b@db.invalid/app", "postgres://ana:[REDACTED]@db.invalid/app"),
+        ("Authorization: Negotiate abcdefg\nHost: h", "Authorization: [REDACTED] [REDACTED]\nHost: h"),
         ("password=1234", "password=[REDACTED]"),
         ("password=9token=1", "password=[REDACTED]"),
         (f'secret: "x token="{FAKE}"', 'secret: "[REDACTED]"[REDACTED]"'),
         (f"token={FAKE} and x{FAKE}", "token=[REDACTED] and x[REDACTED]"),
         ("\ud800 token=é\ud800", "\ud800 token=[REDACTED]"),
     ],
-    ids=range(10),
+    ids=range(17),
 )
 def test_awkward_credentials(text, view):
     assert Redactor().text(text) == view
@@ -95,8 +111,10 @@ def test_awkward_credentials(text, view):
         f"sync_token={FAKE} task-{FAKE}",
         "if token == other: use a bearer token",
         "https://example.invalid:8080/a@b?monkey=1 " + "ab" * 32,
+        'cost_per_token=0.000003 {"cost_per_token": 3e-06} token: 1,234 session_key=room',
+        r"http://[::1]:80/a@b https:\/\/example.invalid:443\/@ana",
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_ordinary_text_is_left(text):
     assert Redactor().text(text) == text
@@ -106,6 +124,7 @@ def test_everything_under_a_secret_key_is_hidden():
     value = {"secret": {"a": ["x", 5, None]}, "password": 1234, "token": 3, "api_key": True, "session_key": "k"}
     hidden = {"secret": {"a": ["[REDACTED]", "[REDACTED]", None]}, "password": "[REDACTED]"}
     assert Redactor().value(value) == value | hidden
+    assert Redactor().value({"access_token": 12345678901234}) == {"access_token": "[REDACTED]"}
 
 
 @pytest.mark.parametrize("spelling", ['é"</a b', r"\u00e9\"</a b", r"é\"<\/a b", r"é\\\"</a b", "%C3%A9%22%3C%2Fa+b"])
@@ -131,7 +150,20 @@ def test_many_labelled_credentials_are_all_followed():
 
 
 @pytest.mark.parametrize(
-    "unit", ["token", "token=", 'token:"', "token:[", "://a:", BEGIN[:-1], "sk-", "secret" + " " * 99]
+    "unit",
+    [
+        "token",
+        "token=",
+        'token:"',
+        "token:[",
+        "token:[\\",
+        "://a:",
+        "://a:b/",
+        "A_KEY=",
+        BEGIN[:-1],
+        "sk-",
+        "secret" + " " * 99,
+    ],
 )
 def test_a_flood_of_near_credentials_ends(unit):
     assert Redactor().text(unit * (300_000 // len(unit)) + f"\n] password={FAKE}").endswith(MARKERS)
@@ -140,7 +172,7 @@ def test_a_flood_of_near_credentials_ends(unit):
 PIECES = st.sampled_from(
     [
         *("token", "Pass", "word", "api", "key", "secret", "Bearer", "cookie", "chr", "sync", "é", "\ud800", "a"),
-        *"\"'\\/:=<-_ \t\n\r\f@?&[{1",
+        *"\"'\\/:=<-_. \t\n\r\f@?&[]{1",
         *("--", "://", "<-", "</", FAKE, "sk-", BEGIN, END, *(text.replace("X", FAKE) for text in TEXTS)),
     ]
 )
