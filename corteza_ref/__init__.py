@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .audit.turn import current_turn as current_turn
     from .audit.writer import Writer as Writer
     from .housekeeping.expiry import audit_payload_expire as audit_payload_expire
+    from .housekeeping.job import HousekeepingError as HousekeepingError
     from .housekeeping.pins import audit_payload_pin as audit_payload_pin
     from .housekeeping.pins import audit_payload_unpin as audit_payload_unpin
     from .providers.prices import PriceTable as PriceTable
@@ -61,6 +62,7 @@ _NAMES_BY_MODULE = {
     "audit.turn": ["Turn", "current_turn"],
     "audit.writer": ["Writer"],
     "housekeeping.expiry": ["audit_payload_expire"],
+    "housekeeping.job": ["HousekeepingError"],
     "housekeeping.pins": ["audit_payload_pin", "audit_payload_unpin"],
     "providers.prices": ["PriceTable", "Rate"],
     "reading.payloads": [

@@ -29,7 +29,11 @@ class Files:
         return _above_standard_streams(private_files.create_file(path, _APPEND))
 
     def reopen(self, path: Path) -> int:
-        return _above_standard_streams(os.open(path, _APPEND | os.O_NOFOLLOW | os.O_NONBLOCK))
+        try:
+            descriptor = os.open(path, _APPEND | os.O_NOFOLLOW | os.O_NONBLOCK)  # a FIFO must not hang the host
+        except BlockingIOError:  # housekeeping holds a lease for an instant, to see whether the stream is in use
+            descriptor = os.open(path, _APPEND | os.O_NOFOLLOW)
+        return _above_standard_streams(descriptor)
 
 
 def _above_standard_streams(descriptor: int) -> int:

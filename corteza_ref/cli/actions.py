@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..housekeeping.actions import Action
+from ..housekeeping.job import Action
 from ..terminal import printable
 from . import common
 from .output import plural, write_json

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ..housekeeping.archive import DEFAULT_DAYS, DEFAULT_FOLDER, archive
-from ..housekeeping.writers import HousekeepingError
+from ..housekeeping.job import HousekeepingError
 from . import common
 from .actions import report_actions
 

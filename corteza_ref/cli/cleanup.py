@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ..housekeeping.cleanup import DEFAULT_DAYS, cleanup
-from ..housekeeping.writers import HousekeepingError
+from ..housekeeping.job import HousekeepingError
 from . import common
 from .actions import report_actions
 

@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 
 from ..audit import layout
-from ..housekeeping.actions import Action
-from ..housekeeping.expiry import DEFAULT_DAYS, audit_payload_expire
-from ..housekeeping.writers import HousekeepingError
+from ..housekeeping.expiry import DEFAULT_DAYS, expire_each
+from ..housekeeping.job import Action, HousekeepingError
 from ..reading.tree import describe, find_stores
 from . import common
 from .actions import report_actions
@@ -35,7 +34,7 @@ def _expire_stores(root: Path, days: float, apply: bool) -> Iterator[Action]:
     errors: list[OSError] = []
     for store in find_stores(root, errors.append):
         try:
-            for payload in audit_payload_expire(store, days, dry_run=not apply):
+            for payload in expire_each(store, days, dry_run=not apply):
                 path = os.path.relpath(layout.payload_path(store, payload.hash), root)
                 yield Action(path, payload.status, f"last captured {payload.last_capture:%Y-%m-%d}", payload.bytes)
         except HousekeepingError as error:

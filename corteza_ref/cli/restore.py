@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
+from ..housekeeping.job import HousekeepingError
 from ..housekeeping.restore import restore
-from ..housekeeping.writers import HousekeepingError
 from ..terminal import printable
 from . import common
 from .output import plural, write_json

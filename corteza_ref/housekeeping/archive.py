@@ -5,19 +5,19 @@ import os
 import stat
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from .. import private_files
 from ..audit import layout
 from ..audit.lines import open_regular
 from ..audit.lock import PayloadLock
+from ..reading.payloads import has_content
 from ..reading.tree import PACK_SUFFIX, Streams, describe
-from .actions import Action
+from .job import Action, HousekeepingError, cutoff, working_in
 from .manifest import FILES, MANIFEST, Entry, chunks, open_copy, pour, write_manifest
 from .pins import is_pinned
-from .restore import has_content
-from .writers import HousekeepingError, cutoff, examine, exclusively, is_held_open
+from .writers import examine, is_held_open
 
 DEFAULT_DAYS = 90
 DEFAULT_FOLDER = "archive"
@@ -40,9 +40,7 @@ def archive(
     os.scandir(folder).close()
     if packs.is_symlink():
         raise HousekeepingError(f"{packs} is a symbolic link: name the place for packs explicitly")
-    with ExitStack() as stack:
-        if not dry_run:
-            stack.enter_context(exclusively(folder))
+    with nullcontext() if dry_run else working_in(folder):
         streams = Streams([folder])
         for stream in [Path(path) for path, _ in streams]:
             yield _consider(_Writer(folder, stream), before, None if dry_run else packs)
@@ -57,9 +55,7 @@ def _consider(writer: "_Writer", before: float, packs: Path | None) -> Action:
         if packs is None:
             return Action(name, "eligible", f"an idle writer of {len(files)} files", size)
         private_files.ensure_directory(packs)
-        with ExitStack() as stack:
-            if packs != writer.root:
-                stack.enter_context(exclusively(packs))
+        with nullcontext() if packs == writer.root else working_in(packs):
             pack = _pack(writer, files, packs)
         writer.remove(files)
         return Action(name, "archived", f"in {pack}", size)
@@ -114,16 +110,16 @@ class _Writer:
                 digest = path.name.removesuffix(layout.STAGING_SUFFIX)
                 with PayloadLock(self._store, digest):
                     self._require_unchanged(self.stream, files[self.stream])
-                    self._require_unchanged(path, status, also=is_pinned(self._store, digest))
+                    self._require_unchanged(path, status, in_use=is_pinned(self._store, digest))
                     path.unlink()
         with suppress(OSError):  # There is no store, or it holds something unknown.
             self._store.rmdir()
-        self._require_unchanged(self.stream, files[self.stream], also=is_held_open(self.stream))
+        self._require_unchanged(self.stream, files[self.stream], in_use=is_held_open(self.stream))
         self.stream.unlink()
 
-    def _require_unchanged(self, path: Path, packed: os.stat_result, also: bool = False) -> None:
+    def _require_unchanged(self, path: Path, packed: os.stat_result, in_use: bool = False) -> None:
         now = path.lstat()
-        if also or (now.st_ino, now.st_size, now.st_mtime_ns) != (packed.st_ino, packed.st_size, packed.st_mtime_ns):
+        if in_use or (now.st_ino, now.st_size, now.st_mtime_ns) != (packed.st_ino, packed.st_size, packed.st_mtime_ns):
             raise HousekeepingError(f"{self.relative(path)} came into use; restore the writer's pack to make it whole")
 
 
@@ -172,6 +168,6 @@ def _verify(pack: Path, writer: _Writer, files: dict[Path, os.stat_result]) -> N
         entries = {entry.path: entry for entry in copy.entries() if entry.kind == "file"}
         for path, status in files.items():
             entry = entries.get(writer.relative(path))
-            if entry is None or entry.mtime_ns != status.st_mtime_ns or not has_content(path, entry):
+            if entry is None or entry.mtime_ns != status.st_mtime_ns or not has_content(path, entry.sha256):
                 raise HousekeepingError(f"{writer.relative(path)} changed while it was being packed")
             copy.copy_out(entry)

@@ -11,8 +11,8 @@ from .. import private_files
 from ..audit import layout
 from ..audit.lines import open_regular
 from ..reading.tree import describe, walk
+from .job import HousekeepingError, working_in
 from .manifest import FILES, MANIFEST, Copy, Entry, Problem, chunks, pour, write_manifest
-from .writers import HousekeepingError, exclusively
 
 REPORT = "report.json"
 REPORT_VERSION = 1
@@ -48,14 +48,13 @@ def backup(source: str | os.PathLike[str], destination: str | os.PathLike[str]) 
     root, copy = Path(os.path.realpath(source)), Path(os.path.realpath(destination))
     report = BackupReport(str(root), str(copy))
     try:
-        os.scandir(root).close()
         if copy.is_relative_to(root):
             raise HousekeepingError("the destination is inside the directory to be backed up")
-        private_files.ensure_directory(copy)
-        with exclusively(copy):
-            if os.listdir(copy):
-                raise HousekeepingError(f"{copy} is not empty, and a backup never overwrites")
-            _back_up(root, copy, report)
+        # An archive job could move a writer from where the copying has yet to look to where it has looked already.
+        with working_in(root, only_reading=True):
+            private_files.ensure_directory(copy)
+            with working_in(copy):
+                _back_up(root, copy, report)
     except HousekeepingError as error:
         report.status, report.error = "failed", str(error)
     except OSError as error:
@@ -64,10 +63,14 @@ def backup(source: str | os.PathLike[str], destination: str | os.PathLike[str]) 
 
 
 def _back_up(root: Path, copy: Path, report: BackupReport) -> None:
+    if os.listdir(copy):
+        raise HousekeepingError(f"{copy} is not empty, and a backup never overwrites")
     os.chmod(copy, private_files.DIRECTORY_MODE)
     private_files.make_directory(copy / FILES)
     with open(private_files.create_file(copy / _UNVERIFIED_MANIFEST), "wb") as manifest:
         write_manifest(manifest, _Copier(root, copy / FILES, report).copy_all())
+    if any(problem.path == "." for problem in report.missing):
+        raise HousekeepingError(f"{root} could not be listed")
     if report.missing and not report.files:
         raise HousekeepingError("no file could be copied")
     _verify(copy)
@@ -108,7 +111,7 @@ class _Copier:
         for found in walk(self._root, lambda error: self._note_failure(error.filename, error), into_stores=True):
             if found.path not in done:
                 yield from self._copy(found)
-        yield from (Entry(path, "missing", reason=reason) for path, reason in self._report.missing if path != ".")
+        yield from (Entry(path, "missing", reason=reason) for path, reason in self._report.missing)
 
     def _copy(self, found: os.DirEntry[str]) -> Iterator[Entry]:
         path = os.path.relpath(found.path, self._root)
@@ -143,6 +146,8 @@ class _Copier:
         private_files.ensure_directory(target.parent)
         with open(private_files.create_file(target), "wb") as file:
             size, digest = pour(_source_chunks(original, status.st_size), file.write)
+        if size < status.st_size:
+            raise _UnreadableError("it shrank while it was being copied")
         os.utime(target, ns=(status.st_mtime_ns, status.st_mtime_ns))
         return Entry(path, "file", status.st_mtime_ns, size, digest)
 

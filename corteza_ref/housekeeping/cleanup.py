@@ -7,18 +7,18 @@ was lost without a gap, so only expiry, which logs what it does, removes one.
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ..audit import layout
 from ..audit.lines import open_regular, read_batches
-from ..reading.payloads import file_hash
+from ..reading.payloads import has_content
 from ..reading.tree import describe, walk
-from .actions import Action
+from .job import Action, cutoff, working_in
 from .pins import is_pinned
-from .writers import cutoff, examine, exclusively, is_held_open
+from .writers import examine, is_held_open
 
 DEFAULT_DAYS = 7
 
@@ -35,9 +35,7 @@ def cleanup(root: str | os.PathLike[str], days: float = DEFAULT_DAYS, dry_run: b
     folder, before = Path(os.path.realpath(root)), cutoff(days)
     os.scandir(folder).close()
     unlisted: list[OSError] = []
-    with ExitStack() as stack:
-        if not dry_run:
-            stack.enter_context(exclusively(folder))
+    with nullcontext() if dry_run else working_in(folder):
         for found in walk(folder, unlisted.append, into_stores=True):
             if leftover := _recognise(found, folder):
                 yield _consider(leftover, os.path.relpath(found.path, folder), before, dry_run)
@@ -103,13 +101,7 @@ def _doubt(stream: Path, *state: int) -> str | None:
 
 
 def _is_only_copy(staging: Path, digest: str, stream: Path) -> bool:
-    def is_intact(path: Path) -> bool:
-        if path.is_symlink() or not path.is_file():
-            return False
-        with open_regular(path) as file:
-            return file_hash(file) == digest
-
-    if not is_intact(staging) or is_intact(staging.with_name(digest)):
+    if not has_content(staging, digest) or has_content(staging.with_name(digest), digest):
         return False
     with open_regular(stream) as file:
         return any(digest.encode() in batch.block for batch in read_batches(file))

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,8 +11,9 @@ from typing import Literal, NamedTuple
 from ..audit import layout
 from ..audit.lock import PayloadLock
 from ..audit.stream import Stream
+from .job import HousekeepingError, cutoff
 from .pins import is_pinned
-from .writers import HousekeepingError, cutoff, examine, is_held_open
+from .writers import examine, is_held_open
 
 DEFAULT_DAYS = 30
 _CLOCK_SLACK_SECONDS = 2  # File times are coarser than the clock that stamps records.
@@ -32,6 +34,11 @@ def audit_payload_expire(
     Each removal is logged, intent then result, in a new stream under `maintenance/`.
     Raises HousekeepingError, and removes no more, if that log cannot be written.
     """
+    return list(expire_each(store, days, dry_run))
+
+
+def expire_each(store: str | os.PathLike[str], days: float, dry_run: bool) -> Iterator[Expiry]:
+    """Yield each outcome as it happens, so that a caller knows what was removed before a failure."""
     folder = Path(os.path.abspath(store))
     names = sorted(filter(layout.is_hash, os.listdir(folder)))
     if folder.parent.name != layout.PAYLOADS:
@@ -43,11 +50,12 @@ def audit_payload_expire(
     eligible = [found for name in names if (found := _if_eligible(folder, name, before))]
     # A locked payload is in use, or was when its user died. Expiry neither waits nor breaks the lock.
     eligible = [found for found in eligible if not os.path.lexists(layout.lock_path(folder, found.hash))]
-    if dry_run or not eligible:
-        return eligible
+    if dry_run:
+        yield from eligible
+        return
     folder = folder.resolve()
     with closing(Stream(layout.maintenance_root(folder))) as log:
-        return [outcome for found in eligible if (outcome := _expire(folder, found, before, log))]
+        yield from filter(None, (_expire(folder, found, before, log) for found in eligible))
 
 
 def _start_of_live_work(store: Path) -> float:

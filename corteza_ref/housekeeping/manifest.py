@@ -15,7 +15,7 @@ from typing import IO, Any, BinaryIO, Literal, NamedTuple, cast
 
 from ..audit import layout
 from ..audit.lines import MalformedError, open_regular, parse_json, read_batches
-from .writers import HousekeepingError
+from .job import HousekeepingError
 
 FORMAT = "corteza-audit-copy"
 VERSION = 1

@@ -1,16 +1,16 @@
 """Bringing back a backup or an archive pack. Nothing is overwritten, and nothing outside the target is written."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import private_files
-from ..audit.lines import open_regular
-from ..reading.payloads import file_hash
+from ..reading.payloads import has_content
 from ..reading.tree import describe
+from .job import HousekeepingError, working_in
 from .manifest import Copy, DamagedCopyError, Entry, Problem, open_copy
-from .writers import HousekeepingError, exclusively
 
 # One fixed name, so that running a restore again clears what a killed one left.
 STAGING = ".restoring.tmp"
@@ -39,7 +39,7 @@ def restore(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> R
         for _ in copy.entries():
             pass
         private_files.ensure_directory(root)
-        with exclusively(root):
+        with working_in(root):
             return _Restorer(copy, root).restore_all()
 
 
@@ -52,7 +52,7 @@ class _Restorer:
 
     def restore_all(self) -> RestoreReport:
         directories = []
-        for entry in self._copy.entries():
+        for entry in self._entries():
             try:
                 if entry.kind == "missing":
                     self._report.missing.append(Problem(entry.path, f"the backup lacks it: {entry.reason}"))
@@ -70,6 +70,16 @@ class _Restorer:
             if entry.path in self._created:
                 os.utime(self._root / entry.path, ns=(entry.mtime_ns, entry.mtime_ns), follow_symlinks=False)
         return self._report
+
+    def _entries(self) -> Iterator[Entry]:
+        """A copied file that has the staging name comes last, or restoring its neighbours would remove it."""
+        last = []
+        for entry in self._copy.entries():
+            if os.path.basename(entry.path) == STAGING:
+                last.append(entry)
+            else:
+                yield entry
+        yield from last
 
     def _ensure_directory(self, path: str) -> None:
         step = ""
@@ -89,7 +99,7 @@ class _Restorer:
         self._ensure_directory(os.path.dirname(entry.path))
         target = self._root / entry.path
         if os.path.lexists(target):
-            if not has_content(target, entry):
+            if not has_content(target, entry.sha256):
                 raise _InTheWayError("the target has something else of that name, which was kept")
             self._report.already_present += 1
             return
@@ -105,10 +115,3 @@ class _Restorer:
                 staging.unlink()
             raise
         self._report.restored += 1
-
-
-def has_content(path: Path, entry: Entry) -> bool:
-    if path.is_symlink() or not path.is_file() or path.stat().st_size != entry.bytes:
-        return False
-    with open_regular(path) as file:
-        return file_hash(file) == entry.sha256

@@ -1,19 +1,13 @@
 """What can be known of a writer from outside: whether it still runs, and whether its stream is whole."""
 
 import fcntl
-import os
 import signal
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..audit.lines import open_regular, read_batches
 from ..reading.streams import RecordLine, is_current, view_lines
-
-SECONDS_PER_DAY = 86_400
 
 # The record that opens each kind of work, the record that closes it, and the field that joins them.
 _SPANS = (
@@ -24,10 +18,7 @@ _SPANS = (
 )
 _OPENERS = {start: key for start, _, key in _SPANS}
 _CLOSERS = {end: key for _, end, key in _SPANS}
-
-
-class HousekeepingError(Exception):
-    """A job cannot go on. The message is for its user."""
+_ONLY_IN_AN_OPEN_TURN = ("turn_metadata", "request_start", "tool_call")
 
 
 @dataclass
@@ -54,7 +45,7 @@ class Health:
 
 
 def examine(stream: Path) -> Health:
-    health = Health()
+    health, lost_since = Health(), None
     with open_regular(stream) as file:
         for line in view_lines(read_batches(file), None):
             if not isinstance(line, RecordLine):
@@ -67,6 +58,10 @@ def examine(stream: Path) -> Health:
             health.has_other_version |= not is_current(record)
             if key := _OPENERS.get(kind):
                 health.open_work[key, str(record.get(key))] = record.get("ts")
+            elif kind == "gap":
+                lost_since = lost_since or record.get("first_failure")
+            elif health.has_gap and kind in _ONLY_IN_AN_OPEN_TURN:  # Its start may be among the lost records.
+                health.open_work.setdefault(("turn_id", str(record.get("turn_id"))), lost_since)
             elif key := _CLOSERS.get(kind):
                 health.open_work.pop((key, str(record.get(key))), None)
     return health
@@ -98,24 +93,3 @@ def _probe_lease(descriptor: int) -> None:
         raise
     except OSError:
         pass  # Leases need ownership of the file, and a file system that has them.
-
-
-def cutoff(days: float) -> float:
-    """The time before which something is more than `days` old."""
-    if not days >= 0:
-        raise ValueError(f"days must be a number, zero or more, not {days}")
-    return time.time() - days * SECONDS_PER_DAY
-
-
-@contextmanager
-def exclusively(directory: Path) -> Iterator[None]:
-    """Keep other housekeeping jobs out of a directory. The lock leaves no file, and ends with the process."""
-    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise HousekeepingError(f"another housekeeping job is working in {directory}") from None
-        yield
-    finally:
-        os.close(descriptor)

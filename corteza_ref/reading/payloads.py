@@ -78,6 +78,14 @@ def verify(store: Path, digest: str) -> None:
         _require_hash(file_hash(file), store, digest)
 
 
+def has_content(path: Path, digest: str | None) -> bool:
+    """Whether this is a regular file, and not a link to one, whose SHA-256 is `digest`."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with open_regular(path) as file:
+        return file_hash(file) == digest
+
+
 def file_hash(file: BinaryIO) -> str:
     return hashlib.file_digest(cast(io.RawIOBase, file), "sha256").hexdigest()
 

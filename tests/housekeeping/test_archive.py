@@ -6,7 +6,7 @@ import pytest
 from corteza_ref import Writer, audit_payload_pin
 from corteza_ref.housekeeping import archive as archive_module
 from corteza_ref.housekeeping.archive import archive
-from corteza_ref.housekeeping.writers import exclusively
+from corteza_ref.housekeeping.job import working_in
 from tests.reading.support import RUNTIME, age, cli, path_of, record_turn, snapshot
 
 
@@ -120,5 +120,5 @@ def test_a_damaged_pack_gives_no_wrong_file(root, stream, tmp_path):
 
 
 def test_jobs_take_turns(root, stream):
-    with exclusively(root):
+    with working_in(root):
         assert "another housekeeping job" in cli("archive", root, "--apply").stderr

@@ -8,6 +8,7 @@ import pytest
 
 from corteza_ref import Writer, audit_payload_pin, audit_payload_read, audit_read
 from corteza_ref.housekeeping import backup as backup_module
+from corteza_ref.housekeeping.job import working_in
 from tests.reading.support import RUNTIME, age, ask, cli, path_of, snapshot
 
 SCHEMA = json.loads((files("corteza_conformance.schemas") / "backup-report.json").read_bytes())
@@ -152,3 +153,36 @@ def test_a_manifest_cut_at_a_line_is_noticed(root, ref, copy, target):
     manifest = copy / "manifest.jsonl"
     manifest.write_bytes(b"".join(manifest.read_bytes().splitlines(keepends=True)[:-2]))
     assert "cut short" in cli("restore", copy, target).stderr
+
+
+def test_a_backup_and_a_job_that_removes_files_never_overlap(root, stream, copy, target, monkeypatch):
+    with working_in(root):
+        assert "another housekeeping job" in back_up(root, copy)["error"]
+    age(root)
+    verify, during = backup_module._verify, []
+    monkeypatch.setattr(
+        backup_module, "_verify", lambda path: (during.append(cli("archive", root, "--apply").exit_code), verify(path))
+    )
+    assert (back_up(root, target)["status"], during, stream.exists()) == ("complete", [1], True)
+
+
+def test_a_file_that_shrinks_while_it_is_copied_makes_the_backup_partial(root, stream, copy, monkeypatch):
+    (root / "notes").write_bytes(b"0123456789")
+    chunks = backup_module.chunks
+
+    def shrink_first(file, size):
+        if size == 10:
+            os.truncate(root / "notes", 3)
+        return chunks(file, size)
+
+    monkeypatch.setattr(backup_module, "chunks", shrink_first)
+    report = back_up(root, copy)
+    assert (report["status"], [problem["path"] for problem in report["missing"]]) == ("partial", ["notes"])
+
+
+def test_what_a_killed_restore_left_is_restored_like_any_file(root, stream, copy, target):
+    (root / ".restoring.tmp").write_bytes(b"half")
+    (root / "notes").write_bytes(b"after it")
+    back_up(root, copy)
+    assert cli("restore", copy, target).exit_code == 0
+    assert snapshot(target) == snapshot(root)

@@ -1,11 +1,18 @@
+import errno
 import json
 import os
 import stat
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from corteza_ref import (
+    Notices,
     PayloadMissingError,
+    Runtime,
     Writer,
     audit_payload_expire,
     audit_payload_pin,
@@ -13,8 +20,10 @@ from corteza_ref import (
     audit_payload_unpin,
     audit_read,
 )
+from corteza_ref.audit.files import Files
 from corteza_ref.audit.lock import PayloadLock
-from corteza_ref.housekeeping.writers import HousekeepingError
+from corteza_ref.housekeeping import expiry
+from corteza_ref.housekeeping.job import HousekeepingError
 from tests.reading.support import RUNTIME, age, ask, cli, manifest_of, path_of, snapshot
 
 
@@ -103,3 +112,58 @@ def test_a_senseless_age_is_refused(root, ref, days):
     with pytest.raises(ValueError, match="zero or more"):
         audit_payload_expire(ref["store"], days, dry_run=False)
     assert cli("expire", root, f"--days={days}").exit_code == 2
+
+
+class FillingDisk(Files):
+    """Fails every write that holds the given bytes."""
+
+    def __init__(self, refused):
+        self.refused = refused
+
+    def write(self, descriptor, data):
+        if self.refused in bytes(data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return os.write(descriptor, data)
+
+
+def test_an_open_turn_whose_start_was_lost_keeps_its_payloads(root):
+    runtime = replace(RUNTIME, files=FillingDisk(b'"turn_start"'), notices=Notices(len))
+    with Writer(root, runtime=runtime) as writer:
+        with writer.turn() as turn:
+            ask(turn, "hello")
+            assert audit_payload_expire(writer.store.directory, days=0) == []
+        assert audit_payload_expire(writer.store.directory, days=0)
+
+
+def test_removals_before_the_log_fails_are_reported(root, ref, monkeypatch):
+    age(root)
+    first, second, *_ = sorted(os.listdir(ref["store"]))
+    runtime = Runtime(files=FillingDisk(second.encode()), notices=Notices(len))
+    monkeypatch.setattr(expiry, "Stream", partial(expiry.Stream, runtime=runtime))
+    result = cli("expire", root, "--apply", "--format", "json")
+    removed, failed = json.loads(result.stdout)["actions"]
+    assert (result.exit_code, removed["outcome"], failed["outcome"]) == (3, "removed", "failed")
+    assert removed["path"].endswith(first)
+
+
+REOPENED_UNDER_A_LEASE = """
+import fcntl, signal, sys
+from corteza_ref import Writer
+with Writer(sys.argv[1]) as writer:
+    turn = writer.turn()
+with open(writer.stream.path) as probe:
+    signal.signal(signal.SIGIO, lambda *_: fcntl.fcntl(probe, fcntl.F_SETLEASE, fcntl.F_UNLCK))
+    try:
+        fcntl.fcntl(probe, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except (AttributeError, OSError):
+        sys.exit(77)
+    turn.end()
+"""
+
+
+def test_the_probe_for_live_writers_costs_a_writer_no_record(root):
+    status = subprocess.run([sys.executable, "-c", REOPENED_UNDER_A_LEASE, root], check=False).returncode
+    if status == 77:
+        pytest.skip("this file system has no leases")
+    (stream,) = root.glob("*.jsonl")
+    assert (status, audit_read(stream).records[-1]["type"]) == (0, "turn_end")

@@ -1,7 +1,7 @@
 """The `maintenance` profile."""
 
 import corteza_ref
-from corteza_ref.housekeeping.writers import HousekeepingError
+from corteza_ref.housekeeping.job import HousekeepingError
 
 from .host import Host, Message, given, may_fail
 
