@@ -19,7 +19,7 @@ from timing import Side, children_time, insist, output_of, timed
 from writing import HOSTS
 
 from corteza_conformance.check import check_paths
-from corteza_ref import Limits, Runtime, Writer
+from corteza_ref import Runtime, Writer
 
 TURNS = 200
 SAMPLE_SECONDS = 0.05
@@ -33,7 +33,7 @@ def _messages(dice: random.Random, count: int) -> list[Message]:
 
 def _host_seconds(work: Callable[[Writer], object], runtime: Runtime, turns: int) -> float:
     folder = Path("hosted").absolute()
-    with closing(Writer(folder, limits=Limits(turn_bytes=None), runtime=runtime)) as writer:
+    with closing(Writer(folder, runtime=runtime)) as writer:
         seconds, _ = timed(partial(work, writer))
     checked = check_paths([folder], jobs=1)
     insist((checked.summary.turns, checked.cases[0].findings), (turns, []), "the writer")
@@ -54,11 +54,12 @@ def turn(inputs: Inputs, rounds: int) -> Table:
         runtimes = Runtime(prices=OWN_PRICES), Runtime()
         times = [[_host_seconds(converse, runtime, TURNS) for runtime in runtimes] for _ in range(rounds)]
         yield label, *(f"{median(column) / TURNS * 1e3:.2f} ms" for column in zip(*times, strict=True))
-    first = f"import sys; sys.path[0] = {str(Path(__file__).parent)!r}; from host import *; take_turn(%s, [], '')"
-    writers = "Writer('first', runtime=Runtime(prices=OWN_PRICES))", "Writer('first')"
-    jobs = [partial(output_of, "python", "-B", "-c", first % writer) for writer in writers]
+    jobs = [partial(output_of, *HOSTS["Python host"], *options) for options in ((), ("--default-prices",))]
     times = [[timed(job)[0] for job in jobs] for _ in range(rounds)]
-    yield "Starting Python, imports and a first turn", *(f"{median(c) * 1e3:.0f} ms" for c in zip(*times, strict=True))
+    yield (
+        "A whole process: start-up and two short turns",
+        *(f"{median(c) * 1e3:.0f} ms" for c in zip(*times, strict=True)),
+    )
 
 
 def body(inputs: Inputs, rounds: int) -> Table:

@@ -1,4 +1,6 @@
-"""A host of the reference writer. As a program it takes two turns, for `sweep`."""
+"""A host of the reference writer. As a program it takes two turns, in $CORTEZA_AUDIT_DIR."""
+
+import sys
 
 from corteza_ref import Runtime, Turn, Writer
 from corteza_ref.providers.prices import PriceTable, Rate
@@ -29,6 +31,6 @@ def make_request(turn: Turn, messages: list[Message]) -> None:
 
 
 if __name__ == "__main__":
-    writer = Writer(runtime=Runtime(prices=OWN_PRICES))
+    writer = Writer(runtime=Runtime() if "--default-prices" in sys.argv else Runtime(prices=OWN_PRICES))
     for question in ("What is in my notes?", "And now?"):
         take_turn(writer, [{"role": "user", "content": question}], "Buy milk.")

@@ -60,6 +60,7 @@ def main() -> int:
         names = [name for name in RACES + COSTS if name in arguments.names or not arguments.names]
         measure = ["python", "-B", HERE / "measure.py", str(arguments.seed), str(arguments.rounds), *names]
         with tempfile.TemporaryDirectory(dir=scratch) as inputs:
+            environment["CORTEZA_AUDIT_DIR"] = os.path.join(inputs, "audit")
             return subprocess.run(measure, cwd=inputs, env=environment).returncode
 
 

@@ -111,17 +111,18 @@ def _crash_race(label: str, program: Program, scratch: Path) -> Race:
     trace = partial(run_clean, program, scratch, TIMEOUT, lambda index, mutation: True)
     run = trace()
     kills = [state.fault for state in crash_states(run.trace, run.snapshots, run.observation.after)]
+    sample = kills[::5]
 
     def kill_at_each() -> int:
         killed = 0
-        for kill in kills:
+        for kill in sample:
             life = run_program(program, scratch, timeout=TIMEOUT, faults=[kill])
             judge_states([life.observation.after], life.observation, Judgement("sweep"))
             killed += life.fired
         return killed
 
     ours = Side(lambda: len(list(judge_crashes(trace(), keep_evidence=False))), len(kills))
-    theirs, work = Side(kill_at_each, len(kills)), (len(kills), "states")
+    theirs, work = Side(kill_at_each, len(sample), share=len(sample) / len(kills)), (len(kills), "states")
     return Race("Judge crash states", f"{label}, {len(kills)} states", "one kill for each", 10, ours, theirs, work)
 
 
