@@ -155,7 +155,7 @@ class Attempt(Span):
         return int(status) if isinstance(status, int) and 100 <= status <= 599 else None
 
     def _kept_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
-        lowered = ((as_text(name).lower(), value) for name, value in headers.items())
+        lowered = ((as_text(name).lower(), value) for name, value in dict(headers).items())
         return {name: as_text(value) for name, value in lowered if name in _KEPT_HEADERS}
 
     def _usage(self, raw_usage: JsonObject, model: str | None) -> JsonObject:
@@ -163,7 +163,6 @@ class Attempt(Span):
 
     def _cost(self, raw_usage: JsonObject, model: str | None) -> float | None:
         try:
-            cost = estimate_cost(self._runtime.prices, raw_usage, model, self._request.provider, self._runtime.now())
+            return estimate_cost(self._runtime.prices, raw_usage, model, self._request.provider, self._runtime.now())
         except Exception:
             return None  # broken prices are no reason to lose the counts
-        return cost if cost is not None and 0 <= cost < float("inf") else None

@@ -72,11 +72,11 @@ def _switch(value: object, name: str) -> bool:
 
 
 def resolve_root(directory: str | Path | None, journal_directory: Path | None) -> Path:
-    chosen = directory or os.environ.get(DIRECTORY_VARIABLE) or (journal_directory or _data_directory()) / "audit"
+    chosen = directory or os.environ.get(DIRECTORY_VARIABLE) or (journal_directory or data_directory()) / "audit"
     return Path(os.path.realpath(os.path.expanduser(chosen)))
 
 
-def _data_directory() -> Path:
+def data_directory() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("corteza", appauthor=False)

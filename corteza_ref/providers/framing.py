@@ -59,6 +59,8 @@ class Framer:
                 self._data.add(value + "\n")
             elif field == "event":
                 self._event_name = value.strip()
+            elif line.startswith(("{", "}", " ")):  # Gemini breaks off a stream with a plain JSON error.
+                self._data.add(line + "\n")
 
     def _end_event(self) -> Iterator[object]:
         data, name = self._data.take(), self._event_name

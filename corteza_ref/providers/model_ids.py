@@ -12,7 +12,7 @@ MAX_ID_LENGTH = 2048
 _MONTH, _DAY = "(?:0[1-9]|1[0-2])", "(?:0[1-9]|[12][0-9]|3[01])"
 _DATE_SUFFIX = re.compile(rf"[-@]20[0-9][0-9](?:-{_MONTH}-{_DAY}|{_MONTH}{_DAY})\Z")
 # The tier is the first word after `claude` and its version, if that comes first: claude-3-5-haiku, claude-opus-4-6.
-_CLAUDE_TIER = re.compile(r"(?:^|[/.:]|^[a-z]+[-_]+)claude(?:[-_. ]v?[0-9]+)*[-_. ](?!latest)([a-z]{2,})")
+_CLAUDE_TIER = re.compile(r"(?:^|[/.:]|^(?:[a-z]+[-_]+)+)claude[0-9]?(?:[-_. ]v?[0-9]+)*[-_. ](?!latest)([a-z]{2,})")
 _BEDROCK_ID = re.compile(r"(?:[a-z-]+\.){1,2}(?P<name>[a-z].*?)(?:-v[0-9]+(?::[0-9a-z]+)*|-[0-9]+:[0-9]+)?")
 _CONTEXT_SUFFIX = re.compile(r"\[[0-9]+[km]\]\Z")
 _MAKERS = {

@@ -41,7 +41,7 @@ def estimate_cost(
     if parts is None or any(len(part.model) > MAX_ID_LENGTH for part in parts):
         return None
     amounts = [prices.price(part, provider, at or datetime.now(UTC)) for part in parts]
-    known = [amount for amount in amounts if amount is not None]
+    known = [amount for amount in amounts if amount is not None and 0 <= amount < math.inf]
     return math.fsum(known) if len(known) == len(amounts) else None
 
 

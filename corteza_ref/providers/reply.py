@@ -9,7 +9,7 @@ from .model_ids import identifier
 
 
 @dataclass
-class Transcript:
+class MeasuredText:
     """Text that is always measured, and kept only on request."""
 
     keep: bool
@@ -38,8 +38,8 @@ class Reply:
 
     def forget_content(self) -> None:
         """For wires whose closing event repeats everything that was streamed."""
-        self.text = Transcript(self._keep_text)
-        self.thinking = Transcript(self._keep_text)
+        self.text = MeasuredText(self._keep_text)
+        self.thinking = MeasuredText(self._keep_text)
         self.thinking_blocks = 0
         # Set only on wires that have no stop reason for a tool call.
         self.calls_tools = False

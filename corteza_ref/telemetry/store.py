@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from ..audit.clock import format_timestamp
+from ..audit.settings import data_directory
 from ..providers.model_ids import UNKNOWN, family, identifier
 from ..providers.prices import Prices, default_prices, estimate_cost
 from .counters import Counters
@@ -38,9 +39,7 @@ class MinuteOfSpend(NamedTuple):
 
 
 def default_path() -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("corteza", appauthor=False) / "telemetry.sqlite3"
+    return data_directory() / "telemetry.sqlite3"
 
 
 class TelemetryStore:

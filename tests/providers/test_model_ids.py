@@ -17,6 +17,8 @@ from corteza_ref.providers.model_ids import family
         ("global.anthropic.claude-haiku-4-5-20251001-v1:0", "haiku"),
         ("anthropic/claude-3.7-sonnet:thinking", "sonnet"),
         ("databricks-claude-sonnet-4", "sonnet"),
+        ("acme-prod-claude-sonnet-4", "sonnet"),
+        ("claude3-opus", "opus"),
         ("claude-2.1", "claude-2.1"),
         ("opus-mt-en-de", "opus-mt-en-de"),
         ("qwen3-27b-claude-opus-distilled", "qwen3-27b-claude-opus-distilled"),

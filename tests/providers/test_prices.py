@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -133,3 +134,8 @@ assert estimate_cost(prices, {"input_tokens": 1}, "gpt-4o") is None
 assert "genai_prices" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("amount", [float("nan"), float("inf"), -1.0])
+def test_a_hosts_impossible_price_is_unknown(amount):
+    assert estimate_cost(SimpleNamespace(price=lambda *_: amount), PLAIN, "m") is None

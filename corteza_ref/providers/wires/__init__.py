@@ -8,7 +8,7 @@ from typing import Any
 
 from ..model_ids import identifier
 from ..reply import Reply
-from ..values import at, text_at
+from ..values import at, first_alternative, text_at
 from . import chat_completions, cohere, converse, gemini, messages, ollama, responses
 
 _WIRES = {
@@ -20,13 +20,17 @@ _WIRES = {
     "converse": converse,
     "cohere": cohere,
 }
+# Cohere, Bedrock and many gateways answer a bad request with little more than a message.
+_BARE_ERROR_KEYS = {"message", "detail", "id", "code", "statusCode", "request_id", "__type"}
 
 
 def read_event(event: Mapping[str, Any], reply: Reply) -> None:
     # These paths hold on any wire, known or not.
     reply.note(model=at(event, "model"), usage=at(event, "usage"))
     reply.note(model=at(event, "meta", "model"))
-    reply.error = reply.error or _error_kind(event) or _error_kind(at(event, "response"))
+    # Responses, Cohere, Groq and OpenRouter each report a failure inside a part of their own.
+    for part in (event, *map(event.get, ("response", "delta", "x_groq")), first_alternative(event, "choices")):
+        reply.error = reply.error or _error_kind(part)
     for name, wire in _WIRES.items():
         if wire.matches(event):
             reply.wire = name
@@ -36,10 +40,9 @@ def read_event(event: Mapping[str, Any], reply: Reply) -> None:
 
 def _error_kind(event: object) -> str | None:
     """The provider's code for a failure. Never its message, which can quote the prompt or the key."""
-    if not isinstance(event, Mapping):
+    if not event or not isinstance(event, Mapping):
         return None
-    # Cohere and Bedrock answer a bad request with little more than a message.
-    bare_message = text_at(event, "message") and event.keys() <= {"message", "id", "code", "request_id", "__type"}
+    bare_message = (text_at(event, "message") or event.get("detail")) and event.keys() <= _BARE_ERROR_KEYS
     if not (event.get("error") or bare_message or "error" in (event.get("type"), event.get("object"))):
         return None
     codes = (at(event, "error", "type"), at(event, "error", "status"), at(event, "error", "code"), event.get("code"))

@@ -14,6 +14,8 @@ def matches(event: Mapping[str, Any]) -> bool:
 def read(event: Mapping[str, Any], reply: Reply) -> None:
     candidate = first_alternative(event, "candidates")
     block_reason = text_at(event, "promptFeedback", "blockReason")
+    if block_reason and block_reason.endswith("_UNSPECIFIED"):
+        block_reason = None
     reply.blocked |= block_reason is not None
     reply.note(
         model=event.get("modelVersion"),

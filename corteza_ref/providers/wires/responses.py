@@ -26,6 +26,9 @@ def read(event: Mapping[str, Any], reply: Reply) -> None:
             _count_item(object_at(event, "item"), reply)
         case None:
             _read_response(event, reply)
+        case "response.completed" | "response.incomplete" | "response.failed" as closing:
+            reply.note(stop_reason=closing.removeprefix("response."))
+            _read_response(object_at(event, "response"), reply)
         case _:
             _read_response(object_at(event, "response"), reply)
 
@@ -38,9 +41,9 @@ def _read_response(response: Mapping[str, Any], reply: Reply) -> None:
         reply.forget_content()
     for item in items:
         _count_item(item, reply)
-        transcript = reply.thinking if item.get("type") == "reasoning" else reply.text
+        text = reply.thinking if item.get("type") == "reasoning" else reply.text
         for part in objects_at(item, "summary") + objects_at(item, "content"):
-            transcript.add(text_at(part, "text") or text_at(part, "refusal"))
+            text.add(text_at(part, "text") or text_at(part, "refusal"))
 
 
 def _count_item(item: Mapping[str, Any], reply: Reply) -> None:
