@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from .conditions import Condition, condition_fields
-from .encoding import JsonObject, as_text, sha256, to_utf8
+from .encoding import JsonObject, optional_text, sha256, to_utf8
 from .span import Span
 
 if TYPE_CHECKING:
@@ -30,13 +30,13 @@ class Delivery(Span):
         self._event_ids: list[str] = []
         writer.record("delivery_start", self._keys)
 
-    def acknowledge(self, *event_ids: str) -> None:
-        """Note events that the room accepted. A long message can become several."""
-        self._event_ids += map(as_text, event_ids)
+    def acknowledge(self, *event_ids: str | None) -> None:
+        """Note events that the room accepted. A long message can become several, and None names none."""
+        self._event_ids += filter(None, map(optional_text, event_ids))
 
     def end(self, event_ids: Iterable[str] = (), *, acknowledged: bool = False) -> None:
         """The send returned. Pass `acknowledged=True` if the room accepted it without naming an event."""
-        self.acknowledge(*([event_ids] if isinstance(event_ids, str) else event_ids or ()))
+        self.acknowledge(*([event_ids] if isinstance(event_ids, str | int) else event_ids or ()))
         if self._take_ending():
             self._writer.record("delivery_end", lambda: self._completion(bool(acknowledged or self._event_ids)))
 

@@ -1,5 +1,7 @@
 """A turn's usage: what its requests covered, and which total is the canonical one."""
 
+import math
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from ..providers.usage import normalise_usage
@@ -8,6 +10,8 @@ from .encoding import JsonObject, plain_object
 
 RequestCoverage = Literal["complete", "partial", "unobserved", "unavailable"]
 Basis = Literal["requests", "reported", "checkpoints"]
+
+_STANDARD_NAMES = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
 
 
 class Canonical(NamedTuple):
@@ -26,9 +30,27 @@ def clean_usage(usage: object) -> JsonObject | None:
             total[key] = count_at(total, key)
         elif key == "cache_creation":
             total[key] = normalise_usage(total)[key]
-        elif key == "cost" and not (_is_number(value) and value >= 0):
-            total[key] = None
+        elif key == "cost":
+            total[key] = _cost(value)
     return total
+
+
+def _cost(value: Any) -> float | None:
+    if isinstance(value, str):  # a Decimal, which price libraries return, is copied as text
+        with suppress(ValueError):
+            value = float(value)
+    return value if _is_number(value) and 0 <= value < math.inf else None
+
+
+def with_standard_names(usage: JsonObject) -> JsonObject:
+    """What a client reports can use its provider's names, and a sum needs one name for each count."""
+    standard = dict(usage)
+    for name, standard_name in _STANDARD_NAMES.items():
+        if name in standard:
+            count = standard.pop(name)
+            if standard.get(standard_name) is None:
+                standard[standard_name] = count
+    return standard
 
 
 def sum_usage(parts: list[JsonObject]) -> JsonObject | None:
@@ -90,7 +112,7 @@ class Ledger:
         self._flawed = True
 
     def checkpoint(self, usage: JsonObject) -> None:
-        self._checkpoints.append(usage)
+        self._checkpoints.append(with_standard_names(usage))
 
     def request_usage(self) -> JsonObject | None:
         return sum_usage(self._request_parts)

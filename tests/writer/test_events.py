@@ -107,6 +107,14 @@ def test_the_other_endings_of_a_delivery(bench):
     ]
 
 
+def test_only_an_event_id_confirms_a_delivery(bench):
+    with bench.writer.deliver("!room", "text") as delivery:
+        delivery.acknowledge(None, "")
+    bench.writer.deliver("!room", "text").end(1234)
+    ends = [(end["status"], end["event_ids"]) for end in bench.records("delivery_end")]
+    assert ends == [("unconfirmed", []), ("confirmed", ["1234"])]
+
+
 def test_credentials_reach_no_file(bench):
     key = "hunter2" * 3
     with suppress(ValueError), bench.writer.turn() as turn:

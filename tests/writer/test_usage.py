@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 
 from corteza_ref import Condition
@@ -142,3 +144,15 @@ def test_work_can_be_finished_just_before_the_end(bench):
         turn.before_ending(lambda: forgotten.end(raw_usage=USAGE))
         turn.before_ending(lambda: 1 / 0)
     assert turn.result.usage_coverage == "complete"
+
+
+def test_checkpoints_in_two_providers_names_make_one_total(bench):
+    with bench.writer.turn() as turn:
+        turn.checkpoint({"input_tokens": 1, "output_tokens": 2, "cost": Decimal("0.25")})
+        turn.checkpoint({"prompt_tokens": 10, "completion_tokens": 20, "cost": 0.5})
+    assert bench.only("turn_end")["usage"] == {"input_tokens": 11, "output_tokens": 22, "cost": 0.75}
+
+
+def test_response_headers_may_be_pairs(bench):
+    attempt(bench.writer.turn()).end(raw_usage=USAGE, response_headers=[("X-Request-Id", "r"), ("Server", "s")])
+    assert bench.only("request_end")["request_headers"] == {"x-request-id": "r"}

@@ -101,7 +101,7 @@ def transcript_in_provider_names() -> None:
     """A transcript repeats a reported total under the provider's names."""
     from corteza_ref.audit import derived
 
-    replace(derived, "_with_standard_names", dict)
+    replace(derived, "with_standard_names", dict)
 
 
 @mutant("transcript.private", "transcript.derived", _NO_JOURNAL)
