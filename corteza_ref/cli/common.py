@@ -47,7 +47,7 @@ class Command(click.Command):
         except MemoryError:
             raise failure("out of memory") from None
         except self._errors as error:
-            raise failure(Redactor(ctx.params.get("secrets", ())).text(str(error))) from error
+            raise failure(str(error)) from error
 
 
 def _flush() -> None:
@@ -59,12 +59,17 @@ def _flush() -> None:
         raise
 
 
+def shown(message: str) -> str:
+    """A message can quote a path or a record, so it hides what the command's output hides."""
+    return printable(Redactor(click.get_current_context().params.get("secrets", ())).text(message))
+
+
 def failure(message: str) -> click.ClickException:
-    return click.ClickException(printable(message))
+    return click.ClickException(shown(message))
 
 
 def warn(message: str) -> None:
-    click.echo(printable(message), err=True)
+    click.echo(shown(message), err=True)
 
 
 class _Days(click.FloatRange):
@@ -110,10 +115,9 @@ def secret_options(function: F) -> F:
     )(function)
 
 
-def redactor_for(exact: bool, secrets: Sequence[str]) -> Redactor | None:
+def refuse_secrets_if_exact(exact: bool, secrets: Sequence[str]) -> None:
     if exact and any(secrets):
         raise click.UsageError("--exact hides nothing, so it cannot be given with secrets to hide")
-    return None if exact else Redactor(secrets)
 
 
 def format_option(*formats: str) -> Callable[[F], F]:

@@ -5,12 +5,11 @@ import click
 import msgspec
 
 from ..audit.redaction import Redactor
-from ..reading.wording import format_cost
 from ..telemetry import Counters, Summary, TelemetryError, TelemetryStore
 from ..telemetry.from_audit import Lacks, summarise
 from ..telemetry.store import default_path
 from . import common
-from .output import write_json, write_table
+from .output import amount_cells, write_json, write_table
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _HEADINGS = ("family", "calls", "errors", "input", "cache read", "cache write", "output", "reasoning", "cost")
@@ -95,9 +94,7 @@ def _cells(counters: Counters) -> list[str]:
         counters.output_tokens,
         counters.reasoning_tokens,
     )
-    counts = (counters.calls, counters.errors, *(tally.total for tally in tallies))
-    cost = "-" if counters.cost.total is None else format_cost(counters.cost.total)
-    return [*("-" if count is None else f"{count:,}" for count in counts), cost]
+    return amount_cells((counters.calls, counters.errors, *(tally.total for tally in tallies)), counters.cost.total)
 
 
 def _write_lacks(summary: Summary, lacks: Lacks) -> None:

@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from ..reading.wording import format_cost
 from ..terminal import printable, printable_json
 
 _MAX_COLUMN = 60
@@ -53,6 +54,11 @@ def write_table(rows: Callable[[], Iterable[Sequence[str]]], text_columns: int) 
             for index, cell in enumerate(map(printable, row))
         )
         print("  ".join(padded).rstrip())
+
+
+def amount_cells(counts: Iterable[int | None], cost: float | None) -> list[str]:
+    """What is unknown is a dash, never a zero."""
+    return [*("-" if count is None else f"{count:,}" for count in counts), "-" if cost is None else format_cost(cost)]
 
 
 def write_csv(rows: Iterable[Sequence[object]]) -> None:

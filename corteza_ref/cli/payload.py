@@ -51,7 +51,7 @@ def show(directory: Path, prefix: str, exact: bool, secrets: list[str]) -> None:
     Example:
       corteza-ref payload show audit/ 985b0e7b94f6 --exact > request.json
     """
-    common.redactor_for(exact, secrets)
+    common.refuse_secrets_if_exact(exact, secrets)
     if exact and not sys.stdout.isatty():
         sys.stdout.buffer.write(next(_try_each(directory, prefix, payload_bytes))[1])
         return

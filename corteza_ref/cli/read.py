@@ -56,7 +56,8 @@ def command(paths: tuple[str, ...], output_format: str, exact: bool, secrets: li
       corteza-ref read audit/ --since 2027-01-31
       corteza-ref read audit/ --format jsonl --type turn_end | jq .usage
     """
-    streams, redactor, tally = common.streams_in(paths), common.redactor_for(exact, secrets), _Tally()
+    common.refuse_secrets_if_exact(exact, secrets)
+    streams, redactor, tally = common.streams_in(paths), None if exact else Redactor(secrets), _Tally()
     with closing(RecordFilter(**conditions)) as wanted:
         (_write_tree if output_format == "tree" else _write_lines)(streams, redactor, wanted, tally)
     common.report_skipped(streams)

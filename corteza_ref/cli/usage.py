@@ -7,10 +7,8 @@ import msgspec
 from ..audit.redaction import Redactor
 from ..reading.totals import DIMENSIONS, Totals, UsageReport, sum_usage
 from ..reading.tree import Streams
-from ..reading.wording import format_cost
-from ..terminal import printable
 from . import common
-from .output import write_csv, write_json_with_rows, write_table
+from .output import amount_cells, write_csv, write_json_with_rows, write_table
 
 JSON_VERSION = 1
 _COST_DIGITS = 10  # Enough for any price, and short of the noise that adding floats leaves.
@@ -68,7 +66,7 @@ def command(paths: tuple[str, ...], by: tuple[str, ...], output_format: str, sec
             common.warn(sentence)
     else:
         write_table(lambda: _table_rows(by, groups(), report.total), text_columns=len(by))
-        print("", *map(printable, _explain(lacks, report)), sep="\n")
+        print("", *map(common.shown, _explain(lacks, report)), sep="\n")
     if streams.failures:
         raise SystemExit(common.PARTIAL)
 
@@ -106,5 +104,4 @@ def _cells(totals: Totals) -> list[str]:
         totals.cache_creation_input_tokens,
         totals.output_tokens,
     )
-    cost = "-" if totals.cost is None else format_cost(totals.cost)
-    return [*("-" if count is None else f"{count:,}" for count in counts), cost]
+    return amount_cells(counts, totals.cost)

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..audit import layout
-from ..audit.lines import Batch, Record, first_object, open_regular, read_batches
-from ..audit.redaction import Redactor
-from .streams import RecordLine, is_current, view_lines
+from ..audit.lines import Batch, first_object, open_regular, read_batches
 
 PACK_SUFFIX = ".pack.zip"
 STANDARD_INPUT = "-"
@@ -22,10 +20,6 @@ class Skipped(NamedTuple):
     path: str
     reason: str
     failed: bool = True  # False when it was left out on purpose.
-
-
-def raise_error(error: OSError) -> None:
-    raise error
 
 
 def describe(error: OSError) -> str:
@@ -49,7 +43,7 @@ def walk(root: str | Path, on_error: OnError, *, into_stores: bool) -> Iterator[
             pending += [(folder.path, folder.name == layout.PAYLOADS) for folder in folders]
 
 
-def find_stores(root: str | Path, on_error: OnError = raise_error) -> Iterator[Path]:
+def find_stores(root: str | Path, on_error: OnError) -> Iterator[Path]:
     """Yield every payload store under `root`, or `root` itself if it is one."""
     root = Path(os.path.abspath(root))
     if root.parent.name == layout.PAYLOADS:
@@ -86,13 +80,6 @@ class Streams:
     @property
     def failures(self) -> list[Skipped]:
         return [skipped for skipped in self.skipped if skipped.failed]
-
-    def records(self, redactor: Redactor | None = None) -> Iterator[Record]:
-        """Yield every record of the known version, stream by stream."""
-        for _, batches in self:
-            for line in view_lines(batches, redactor):
-                if isinstance(line, RecordLine) and is_current(line.record):
-                    yield line.record
 
     def _files(self) -> Iterator[tuple[str, bool]]:
         for path in self.paths:

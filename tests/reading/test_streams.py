@@ -58,12 +58,12 @@ def test_a_missing_file_is_named(tmp_path, read):
 def test_a_tree_gives_its_streams_and_names_the_rest(tmp_path):
     root = tmp_path / "audit"
     for name in ("a.jsonl", "tool-workers/b.jsonl", "payloads/a/c.jsonl", "../outside/d.jsonl"):
-        write_stream(root / name, event("note", name=name), event("note", version=2))
+        write_stream(root / name, event("note"))
     write_stream(root / "chat.jsonl", {"type": "session", "version": 2}, {"role": "user"})
     (root / "link.jsonl").symlink_to(tmp_path / "outside/d.jsonl")
     (root / "loop").symlink_to(root)
     os.mkfifo(root / "fifo.jsonl")
     streams = Streams([root])
-    assert [record["name"] for record in streams.records()] == ["a.jsonl", "tool-workers/b.jsonl"]
+    assert [os.path.relpath(path, root) for path, _ in streams] == ["a.jsonl", "tool-workers/b.jsonl"]
     skipped = {os.path.basename(skip.path): skip.failed for skip in streams.skipped}
     assert skipped == {"chat.jsonl": False, "fifo.jsonl": True, "link.jsonl": True, "loop": False}

@@ -123,3 +123,13 @@ def test_a_map_behaves_the_same_once_it_spills():
         assert [seen.pop(key) for key in "abb"] == [["a"], ["b"], None]
         assert seen.add("\ud800", 1) == ["\ud800"]
         assert dict(seen.items()) == {"\ud800": ["\ud800"]}
+
+
+@pytest.mark.parametrize("command", [["usage"], ["models"], ["read"], ["read", "--format", "jsonl"]], ids=" ".join)
+def test_messages_hide_secrets_as_the_output_does(tmp_path, command):
+    write_stream(tmp_path / f"{FAKE}.jsonl", event("note"), b"{torn")
+    (tmp_path / f"{FAKE}.link").symlink_to("nowhere")
+    for path in (tmp_path, tmp_path / FAKE):
+        output = cli(*command, path, "--secret", FAKE).output
+        assert "[REDACTED]" in output
+        assert FAKE not in output
