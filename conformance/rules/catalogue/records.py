@@ -38,7 +38,7 @@ RULES = (
         statement="Input stays within the checker's stated limits. What lies past them is not judged.",
         hint=(
             "Keep large or deeply nested values in payloads, end the turns that you start, and see the limits in "
-            "docs/check.md."
+            "docs/limits.md."
         ),
         source="reading",
         commands=AT_REST,
