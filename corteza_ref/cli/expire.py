@@ -7,6 +7,7 @@ import click
 from ..audit import layout
 from ..housekeeping.expiry import DEFAULT_DAYS, expire_each
 from ..housekeeping.job import Action, HousekeepingError
+from ..housekeeping.manifest import IN_BACKUP, is_in_backup
 from ..reading.tree import describe, find_stores
 from . import common
 from .actions import report_actions
@@ -33,6 +34,9 @@ def command(directory: Path, days: float, apply: bool, output_format: str) -> No
 def _expire_stores(root: Path, days: float, apply: bool) -> Iterator[Action]:
     errors: list[OSError] = []
     for store in find_stores(root, errors.append):
+        if is_in_backup(store):
+            yield Action(os.path.relpath(store, root), "kept", IN_BACKUP)
+            continue
         try:
             for payload in expire_each(store, days, dry_run=not apply):
                 path = os.path.relpath(layout.payload_path(store, payload.hash), root)

@@ -15,7 +15,7 @@ from ..audit.lock import PayloadLock
 from ..reading.payloads import has_content
 from ..reading.tree import PACK_SUFFIX, Streams, describe
 from .job import Action, HousekeepingError, cutoff, working_in
-from .manifest import FILES, MANIFEST, Entry, chunks, open_copy, pour, write_manifest
+from .manifest import FILES, IN_BACKUP, MANIFEST, Entry, chunks, is_in_backup, open_copy, pour, write_manifest
 from .pins import is_pinned
 from .writers import examine, is_held_open
 
@@ -79,6 +79,8 @@ class _Writer:
 
     def files_if_idle(self, before: float) -> dict[Path, os.stat_result]:
         """The writer's stream, payloads and staging files. Anything else in its store is not known to be its own."""
+        if is_in_backup(self.stream):
+            raise _KeptError(IN_BACKUP)
         if self.stream.parent.name == layout.MAINTENANCE:
             raise _KeptError("an expiry log, which explains other writers' missing payloads")
         if self.id in ("", ".", "..") or not self.relative(self.stream).isprintable():

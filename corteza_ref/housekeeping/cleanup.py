@@ -17,6 +17,7 @@ from ..audit.lines import open_regular, read_batches
 from ..reading.payloads import has_content
 from ..reading.tree import describe, walk
 from .job import Action, cutoff, working_in
+from .manifest import IN_BACKUP, is_in_backup
 from .pins import is_pinned
 from .writers import examine, is_held_open
 
@@ -76,6 +77,8 @@ def _consider(leftover: _Leftover, name: str, before: float, dry_run: bool) -> A
 
 def _reason_to_keep(leftover: _Leftover, status: os.stat_result, before: float) -> str | None:
     path, _, stream, digest = leftover
+    if is_in_backup(path):
+        return IN_BACKUP
     if status.st_mtime >= before:
         return "it is too recent"
     if stream.is_symlink() or not stream.is_file():

@@ -12,6 +12,7 @@ from ..audit import layout
 from ..audit.lock import PayloadLock
 from ..audit.stream import Stream
 from .job import HousekeepingError, cutoff
+from .manifest import IN_BACKUP, is_in_backup
 from .pins import is_pinned
 from .writers import examine, is_held_open
 
@@ -46,6 +47,8 @@ def expire_each(store: str | os.PathLike[str], days: float, dry_run: bool) -> It
     for step in (folder, folder.parent, layout.maintenance_root(folder)):
         if step.is_symlink():
             raise HousekeepingError(f"{step} is a symbolic link, and expiry follows none")
+    if is_in_backup(folder):
+        raise HousekeepingError(f"{folder} is left alone: {IN_BACKUP}")
     before = min(cutoff(days), _start_of_live_work(folder))
     eligible = [found for name in names if (found := _if_eligible(folder, name, before))]
     # A locked payload is in use, or was when its user died. Expiry neither waits nor breaks the lock.

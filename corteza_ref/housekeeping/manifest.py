@@ -22,6 +22,9 @@ VERSION = 1
 MANIFEST = "manifest.jsonl"
 FILES = "files"
 
+IN_BACKUP = "it is part of a backup"
+
+_HEADER_BYTES = 64
 _CHUNK_BYTES = 1024 * 1024
 # zipfile raises RuntimeError, or a subclass, for encryption and for methods that it lacks.
 _READ_ERRORS = (OSError, EOFError, KeyError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
@@ -43,6 +46,18 @@ class Entry(NamedTuple):
 class Problem(NamedTuple):
     path: str
     reason: str
+
+
+def is_in_backup(path: Path) -> bool:
+    """A backup looks like an audit directory, and its files are as old as the originals. No job may thin it out."""
+    return any(folder.name == FILES and _is_manifest(folder.with_name(MANIFEST)) for folder in path.parents)
+
+
+def _is_manifest(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open_regular(path, follow_symlinks=True) as file:
+        return FORMAT.encode() in file.read(_HEADER_BYTES)
 
 
 def write_manifest(file: IO[bytes], entries: Iterable[Entry]) -> None:

@@ -46,7 +46,7 @@ def walk(root: str | Path, on_error: OnError, *, into_stores: bool) -> Iterator[
 def find_stores(root: str | Path, on_error: OnError) -> Iterator[Path]:
     """Yield every payload store under `root`, or `root` itself if it is one."""
     root = Path(os.path.abspath(root))
-    if root.parent.name == layout.PAYLOADS:
+    if root.parent.name == layout.PAYLOADS and not os.path.isdir(root / layout.PAYLOADS):
         yield root
         return
     for entry in walk(root, on_error, into_stores=False):

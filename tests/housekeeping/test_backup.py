@@ -186,3 +186,15 @@ def test_what_a_killed_restore_left_is_restored_like_any_file(root, stream, copy
     back_up(root, copy)
     assert cli("restore", copy, target).exit_code == 0
     assert snapshot(target) == snapshot(root)
+
+
+@pytest.mark.parametrize("job", ["expire", "archive", "cleanup"])
+def test_a_job_given_a_wider_directory_leaves_the_backups_in_it(root, ref, copy, tmp_path, job):
+    path_of(ref, ".tmp").write_bytes(b"half")
+    age(root)
+    back_up(root, copy)
+    before, source = snapshot(copy), snapshot(root)
+    result = cli(job, tmp_path, "--apply")
+    assert (result.exit_code, snapshot(copy)) == (0, before)
+    assert "part of a backup" in result.stdout
+    assert snapshot(root) != source

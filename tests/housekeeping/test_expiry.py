@@ -24,7 +24,7 @@ from corteza_ref.audit.files import Files
 from corteza_ref.audit.lock import PayloadLock
 from corteza_ref.housekeeping import expiry
 from corteza_ref.housekeeping.job import HousekeepingError
-from tests.reading.support import RUNTIME, age, ask, cli, manifest_of, path_of, snapshot
+from tests.reading.support import RUNTIME, age, ask, cli, manifest_of, path_of, record_turn, snapshot
 
 
 def test_expiry_previews_by_default_and_goes_by_last_capture(root, ref):
@@ -167,3 +167,10 @@ def test_the_probe_for_live_writers_costs_a_writer_no_record(root):
         pytest.skip("this file system has no leases")
     (stream,) = root.glob("*.jsonl")
     assert (status, audit_read(stream).records[-1]["type"]) == (0, "turn_end")
+
+
+def test_an_audit_directory_inside_a_folder_called_payloads_is_no_store(tmp_path):
+    root = tmp_path / "payloads" / "audit"
+    _, manifest = record_turn(root)
+    age(path_of(manifest["request"]))
+    assert "Would remove 1 item" in cli("expire", root).stdout
