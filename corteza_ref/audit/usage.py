@@ -1,6 +1,5 @@
 """A turn's usage: what its requests covered, and which total is the canonical one."""
 
-import math
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +10,7 @@ from .encoding import JsonObject, plain_object
 RequestCoverage = Literal["complete", "partial", "unobserved", "unavailable"]
 Basis = Literal["requests", "reported", "checkpoints"]
 
+_LARGEST_NUMBER = 2**63
 _STANDARD_NAMES = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
 
 
@@ -39,7 +39,7 @@ def _cost(value: Any) -> float | None:
     if isinstance(value, str):  # a Decimal, which price libraries return, is copied as text
         with suppress(ValueError):
             value = float(value)
-    return value if _is_number(value) and 0 <= value < math.inf else None
+    return value if _is_number(value) and value >= 0 else None
 
 
 def with_standard_names(usage: JsonObject) -> JsonObject:
@@ -76,7 +76,8 @@ def _add_into(total: JsonObject, part: JsonObject) -> None:
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float)
+    """Bounded, so that no sum of them overflows a float."""
+    return type(value) in (int, float) and abs(value) < _LARGEST_NUMBER
 
 
 class Ledger:

@@ -156,3 +156,12 @@ def test_checkpoints_in_two_providers_names_make_one_total(bench):
 def test_response_headers_may_be_pairs(bench):
     attempt(bench.writer.turn()).end(raw_usage=USAGE, response_headers=[("X-Request-Id", "r"), ("Server", "s")])
     assert bench.only("request_end")["request_headers"] == {"x-request-id": "r"}
+
+
+@pytest.mark.parametrize("absurd", [10**400, 1e308])
+def test_absurd_amounts_are_unknown_and_raise_nothing(bench, absurd):
+    with bench.writer.turn() as turn:
+        for amount in (absurd, absurd, 0.5):
+            turn.checkpoint({"input_tokens": 1, "cost": amount, "seconds": amount})
+    usage = bench.only("turn_end")["usage"]
+    assert (usage["input_tokens"], usage["cost"]) == (3, None)
