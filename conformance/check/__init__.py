@@ -65,7 +65,7 @@ def check_paths(
             examination.summary = examine(whole, inventory, workers, workers.scratch, frozenset(found.unseen_upkeep))
         except OSError as error:
             hint = "A large check needs room in the temporary directory (TMPDIR), and memory for each job."
-            whole.add_problem(Problem("check-failed", f"the check could not be finished: {error}", hint))
+            whole.add_problem(Problem("check-failed", f"The check could not be finished: {error}.", hint))
     _gather(examination, whole, inventory)
     if found.unseen_upkeep and payloads:
         examination.notes.append("Absent payloads were not reported: check the whole directory, with maintenance/.")
@@ -83,7 +83,9 @@ def _gather(examination: Examination, whole: Reading, inventory: Inventory) -> N
     examination.problems += whole.problems
     if not (whole.streams or whole.derived_files or inventory.reservations or examination.problems or whole.stopped):
         hint = "Name an audit directory (it holds <stream_id>.jsonl files), a stream, a transcript or an outcome.json."
-        examination.problems.append(Problem("nothing-to-check", f"no audit stream is in {examination.subject}", hint))
+        examination.problems.append(
+            Problem("nothing-to-check", f"`{examination.subject}` holds no audit stream.", hint)
+        )
     if not whole.options.payloads:
         examination.notes.append("Payloads were not read.")
     if whole.stopped:

@@ -27,14 +27,14 @@ def survey(paths: Sequence[str]) -> Survey:
         try:
             status = os.stat(path)
         except OSError as error:
-            found.problems.append(Problem("unreadable", f"{path} could not be read: {error.strerror}"))
+            found.problems.append(Problem("unreadable", f"{path} could not be read: {error.strerror}."))
             continue
         if stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode):
             node = Node(path, os.path.basename(path), status.st_mode, status.st_size, named=True)
             nodes.setdefault(os.path.realpath(path), node)
         else:
             hint = "Save what comes through a pipe to a file, and check that."
-            found.problems.append(Problem("not-a-file", f"{path} is neither a regular file nor a directory", hint))
+            found.problems.append(Problem("not-a-file", f"{path} is neither a regular file nor a directory.", hint))
     for real, node in nodes.items():
         is_walked = stat.S_ISDIR(node.mode) or real.endswith((".jsonl", f"{os.sep}outcome.json"))
         if is_walked and _has_ancestor(real, nodes):

@@ -67,9 +67,9 @@ class Reading:
             self.problems.append(problem)
 
     def unreadable(self, path: str, reason: str) -> None:
-        self.judgement.fail("layout.unreadable", f"this could not be read: {reason}", path=path)
+        self.judgement.fail("layout.unreadable", f"This could not be read: {reason}.", path=path)
         self.add_problem(
-            Problem("unreadable", f"{path} could not be read: {reason}", CATALOGUE["layout.unreadable"].hint)
+            Problem("unreadable", f"{path} could not be read: {reason}.", CATALOGUE["layout.unreadable"].hint)
         )
 
     def read_documents(self, documents: Iterable[tuple[int, Node]]) -> None:
@@ -93,7 +93,7 @@ class Reading:
     def _read_document(self, source: int, node: Node, head: Batch | None, batches: Iterator[Batch]) -> None:
         kind = classify(node, head)
         if kind == "foreign":
-            self.judgement.fail("layout.foreign-file", "this is not an audit stream, and was not read", path=node.path)
+            self.judgement.fail("layout.foreign-file", "This is not an audit stream, and was not read.", path=node.path)
             return
         if kind != "outcome":
             layout.judge_mode(self.judgement, node)
@@ -135,12 +135,12 @@ class Reading:
         self.streams.append(totals)
         if totals.records == 0 and totals.not_a_stream:
             hint = "A stream is uncompressed UTF-8 text, with one JSON object on each line."
-            self.add_problem(Problem("not-a-stream", f"{node.path} holds no record: {totals.not_a_stream}", hint))
+            self.add_problem(Problem("not-a-stream", f"{node.path} holds no record: {totals.not_a_stream}.", hint))
         elif totals.records == totals.other_versions > 0:
             self._refuse_version(node, totals.last_other_version, VERSION)
 
     def _refuse_version(self, node: Node, found: int, known: int) -> None:
-        message = f"{node.path} was not judged: it is of version {found}, and this release knows version {known}"
+        message = f"{node.path} was not judged: it is of version {found}, and this release knows version {known}."
         self.add_problem(Problem("unknown-version", message, CATALOGUE["record.version"].hint))
 
     def read_payloads(self, entries: Sequence[tuple[FileRow, Node]]) -> None:

@@ -38,6 +38,9 @@ class Violation(Struct, frozen=True):
     expected: str
     found: str
 
+    def sentence(self, subject: str) -> str:
+        return f"In this {subject}, {self.message}."
+
 
 @cache
 def load_schema(name: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Every rule that holds at rest is broken here by a small input, which breaks no other error rule."""
 
+import re
 import stat
 
 import pytest
@@ -274,8 +275,11 @@ BREACHES = {
     [pytest.param(rule, case, id=f"{rule}-{n}") for rule, cases in BREACHES.items() for n, case in enumerate(cases)],
 )
 def test_a_breach_fails_its_rule_and_no_other(rule, evidence):
-    assert rule in judged(evidence)[0].breaches
+    judgement, _ = judged(evidence)
+    assert rule in judgement.breaches
     assert errors(evidence) <= {rule}
+    for finding in judgement.findings:
+        assert re.fullmatch(r"[A-Z0-9`].*[^.]\.", finding.message), "a message is a sentence"
 
 
 def test_every_rule_that_check_reports_has_a_breach():
@@ -299,7 +303,7 @@ def test_a_watched_writer_may_repeat_a_record_only_after_a_fault(position):
 def test_a_finding_says_where_what_and_how_to_fix():
     (finding,) = judged([start(), request(ref(), ref(bytes="4")), reply(), end()])[0].findings
     assert (finding.path, finding.line) == ("w1.jsonl", 2)
-    assert finding.message == "request_start: `manifest.messages[1].bytes` must be of type integer"
+    assert finding.message == "In this request_start, `manifest.messages[1].bytes` must be of type integer."
     assert (finding.expected, finding.found) == ("of type integer", '"bytes": "4"')
     assert finding.hint
 

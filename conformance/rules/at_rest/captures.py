@@ -36,42 +36,44 @@ def _change_store(stream: Stream, ref: records.PayloadRef, line: int) -> None:
         stream.cited.clear()
     if store_id != stream.totals.stream_id:
         expected = f"…/payloads/{stream.totals.stream_id}"
-        message = "a payload reference names a store that is not this stream's"
+        message = "A payload reference names a store that is not this stream's."
         stream.fail("payload.foreign-store", line, message, expected=expected, found=ref.store)
 
 
 def _judge_omitted_ref(stream: Stream, turn: Turn, ref: records.PayloadRef, line: int) -> None:
-    name = f"payload {ref.hash[:12]}"
+    name = f"Payload {ref.hash[:12]}"
     stream.judgement.exercise("quota.omission-recorded", "quota.omission-agrees")
     if ref.status == "stored":
-        stream.fail("quota.omission-agrees", line, f"{name} is stored, yet has a reason for omission", found=ref.reason)
+        stream.fail(
+            "quota.omission-agrees", line, f"{name} is stored, yet has a reason for omission.", found=ref.reason
+        )
     elif recorded := turn.omitted.get((ref.hash, ref.reason)):
         if recorded[1] != ref.bytes:
-            message = f"{name} has another size than in its payload_omitted on line {recorded[0]}"
+            message = f"{name} has another size than in its payload_omitted on line {recorded[0]}."
             stream.fail("quota.omission-agrees", line, message, expected=recorded[1], found=ref.bytes)
     else:
         turn.omitted[ref.hash, ref.reason] = (line, ref.bytes)
         others = [reason for reason in ("per_result", "per_turn", "quota", "capture_failure") if reason != ref.reason]
         other = next((reason for reason in others if (ref.hash, reason) in turn.omitted), None)
         if other and stream.holes.last_line <= turn.start:
-            message = f"{name} is omitted for another reason than its payload_omitted gives"
+            message = f"{name} is omitted for another reason than its payload_omitted gives."
             stream.fail("quota.omission-agrees", line, message, expected=other, found=ref.reason)
         elif turn.id not in stream.ended:
-            message = f"{name} is omitted, with no payload_omitted record before it"
-            stream.missing("quota.omission-recorded", line, message, kind="payload_omitted", after=turn.start)
+            clause = f"{name} is omitted, with no payload_omitted record before it"
+            stream.missing("quota.omission-recorded", line, clause, kind="payload_omitted", after=turn.start)
 
 
 def judge_omission(stream: Stream, turn: Turn, record: records.PayloadOmitted, line: int) -> None:
     ref, reason = record.payload, record.reason
-    stream.fail("quota.omitted", line, f"{ref.bytes} bytes of {record.kind or 'a payload'} were omitted: {reason}")
+    stream.fail("quota.omitted", line, f"{ref.bytes} bytes of {record.kind or 'a payload'} were omitted as {reason}.")
     turn.omitted[ref.hash, reason] = (line, ref.bytes)
     if ref.status != "omitted" or ref.reason != reason:
         turn.omitted[ref.hash, ref.reason] = (line, ref.bytes)
         expected, found = {"status": "omitted", "reason": reason}, {"status": ref.status, "reason": ref.reason}
-        message = "payload_omitted disagrees with its own reference"
+        message = "This payload_omitted disagrees with its own reference."
         stream.fail("quota.omission-agrees", line, message, expected=expected, found=found)
     elif objection := _objection(turn, record):
-        stream.fail("quota.reason-justified", line, f"{ref.bytes} bytes are omitted as {reason}, but {objection}")
+        stream.fail("quota.reason-justified", line, f"{ref.bytes} bytes are omitted as {reason}, but {objection}.")
     elif reason == "quota" and turn.limits and turn.limits.quota_bytes is not None:
         room = turn.limits.quota_bytes - ref.bytes
         if stream.totals.refusal is None or room > stream.totals.refusal.room:
@@ -91,18 +93,18 @@ def _objection(turn: Turn, record: records.PayloadOmitted) -> str | None:
         return None
     too_large = limits.result_bytes is not None and size > limits.result_bytes
     if reason == "per_result":
-        return None if too_large or limits.result_bytes is None else f"result_bytes is {limits.result_bytes:.0f}"
+        return None if too_large or limits.result_bytes is None else f"`result_bytes` is {limits.result_bytes:.0f}"
     if record.kind == "tool_full" and too_large:
-        return f"they pass result_bytes, {limits.result_bytes:.0f}, which is tested first"
+        return f"they pass `result_bytes`, {limits.result_bytes:.0f}, which is tested first"
     if reason == "quota" and limits.turn_bytes is not None and size > limits.turn_bytes:
-        return f"they pass turn_bytes, {limits.turn_bytes:.0f}, which is tested first"
+        return f"they pass `turn_bytes`, {limits.turn_bytes:.0f}, which is tested first"
     return None
 
 
 def judge_result_size(stream: Stream, turn: Turn, full: records.PayloadRef, line: int) -> None:
     limit = turn.limits.result_bytes if turn.limits else None
     if limit is not None and full.bytes > limit and full.status == "stored":
-        message = "a full tool result is stored, although it is larger than result_bytes"
+        message = "A full tool result is stored, although it is larger than `result_bytes`."
         stream.fail("quota.within-limits", line, message, expected=f"at most {limit:.0f} bytes", found=full.bytes)
 
 
@@ -115,7 +117,7 @@ def judge_turn_size(stream: Stream, turn: Turn, line: int | None) -> None:
     stream.quotas.add(limits.quota_bytes)
     size = sum(map(_size, turn.stored.values()))
     if limits.turn_bytes is not None and size > limits.turn_bytes:
-        message = f"turn {turn.id} stored more than turn_bytes"
+        message = f"Turn {turn.id} stored more than `turn_bytes`."
         expected = f"at most {limits.turn_bytes:.0f} bytes"
         stream.judgement.fail(
             "quota.within-limits", message, path=stream.path, line=line, expected=expected, found=size
@@ -131,5 +133,5 @@ def judge_turn_refusals(stream: Stream, turn: Turn) -> None:
     charged = sum(map(_size, turn.stored.values())) + turn.evaluator_bytes + failed
     for (_, reason), (line, size) in turn.omitted.items():
         if reason == "per_turn" and charged + size <= limit:
-            message = f"{size} bytes are omitted as per_turn, but the turn took {charged:.0f} of {limit:.0f} in all"
+            message = f"{size} bytes are omitted as per_turn, but the turn took {charged:.0f} of {limit:.0f} in all."
             stream.fail("quota.reason-justified", line, message)

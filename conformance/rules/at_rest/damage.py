@@ -8,6 +8,7 @@ from typing import Any
 from ...evidence import records
 from ...evidence.decoding import VERSION, Invalid, Item, Malformed, OtherVersion
 from ...results import Mark
+from ...wording import count
 from . import arithmetic, fragments, turns
 from .holes import Cause, Hole
 from .rows import Tokens
@@ -29,16 +30,16 @@ class Tear:
         stream.totals.malformed_lines += 1
         raw = stream.raw(line)
         if item.past_limit:
-            stream.fail("record.limit", line, f"this line was not judged: {item.reason}")
+            stream.fail("record.limit", line, f"This line was not judged: {item.reason}.")
             self._close(Hole(line, "opaque", math.inf))
         elif raw.isspace():
-            stream.fail("tail.blank-line", line, "this line is blank")
+            stream.fail("tail.blank-line", line, "This line is blank.")
             self._hold(line, b"", item.reason)
         elif (offset := fragments.glued_at(raw)) is not None:
-            stream.fail("tail.glued", line, f"a record begins at byte {offset + 1} of this line, with no LF before it")
+            stream.fail("tail.glued", line, f"A record begins at byte {offset + 1} of this line, with no LF before it.")
             self._close(Hole(line, "damage", math.inf))
         elif fragments.is_whole(raw):
-            stream.fail("record.json", line, f"this line is no record: {item.reason}")
+            stream.fail("record.json", line, f"This line is no record: {item.reason}.")
             self._close(Hole(line, "opaque", 1, fragments.visible_type(raw)))
         else:
             self._hold(line, raw, item.reason if terminated else "the stream ends in the middle of it")
@@ -74,7 +75,7 @@ class Tear:
             self._release("retried", "tail.fragment")
         else:
             number, _, reason = torn[-1]
-            message = f"line {number} is torn ({reason}), and no gap follows it"
+            message = f"Line {number} is torn ({reason}), and no gap follows it."
             stream.fail("gap.after-torn-line", line, message, expected="gap", found=kind)
             self._release("damage", None)
 
@@ -84,7 +85,7 @@ class Tear:
     def _release(self, cause: Cause, rule: str | None) -> None:
         for line, raw, reason in self.pending:
             if raw and rule:
-                self.stream.fail(rule, line, f"this line is torn: {reason}")
+                self.stream.fail(rule, line, f"This line is torn: {reason}.")
             if cause == "damage" or self._overflowed:
                 hole = Hole(line, "damage", math.inf if raw or self._overflowed else 1)
             else:
@@ -95,11 +96,11 @@ class Tear:
 
 
 def on_gap(stream: Stream, record: records.Gap, line: int) -> None:
-    count = record.lost_records
-    label = f"{count} record{'s were' if count > 1 else ' was'} lost"
-    stream.totals.lost_records += count
-    stream.fail("gap.recorded", line, label)
-    stream.holes.add(Hole(line, "counted", count))
+    lost = record.lost_records
+    label = f"{count(lost, 'record was', 'records were')} lost"
+    stream.totals.lost_records += lost
+    stream.fail("gap.recorded", line, f"{label}.")
+    stream.holes.add(Hole(line, "counted", lost))
     stream.draw(Mark("gap", label, line, record.first_failure or record.ts, record.last_failure or None))
     # The record before a gap may have landed although its write was reported as failed.
     before = (stream.record_before(line) or (None,))[0]
@@ -108,13 +109,13 @@ def on_gap(stream: Stream, record: records.Gap, line: int) -> None:
 
 
 def on_unknown_type(stream: Stream, record: records.Envelope, line: int) -> None:
-    stream.fail("record.unknown-type", line, f"the type {record.type[:80]!r} is unknown")
+    stream.fail("record.unknown-type", line, f"The type {record.type[:80]!r} is unknown.")
 
 
 def on_other_version(stream: Stream, item: OtherVersion, line: int) -> None:
     stream.totals.other_versions += 1
     stream.totals.last_other_version = item.fields["version"]
-    message = "this record is of another version, and was not judged"
+    message = "This record is of another version, and was not judged."
     stream.fail("record.version", line, message, expected=VERSION, found=item.fields["version"])
     stream.holes.add(Hole(line, "opaque", math.inf))
 
@@ -124,10 +125,10 @@ def on_invalid(stream: Stream, item: Invalid, line: int) -> None:
     fields, violation = item.fields, item.violation
     kind, turn_id = fields["type"], fields.get("turn_id")
     if violation is None:
-        stream.fail("record.limit", line, "this record was not judged: it holds a number of 2^63 or more")
+        stream.fail("record.limit", line, "This record was not judged: it holds a number of 2^63 or more.")
     else:
         details = {"expected": violation.expected, "found": violation.found} if violation.expected else {}
-        stream.fail("record.schema", line, f"{kind[:80]}: {violation.message}", **details)
+        stream.fail("record.schema", line, violation.sentence(kind[:80]), **details)
     if kind == "gap" and type(fields.get("lost_records")) is int and 0 < fields["lost_records"] <= records.MAX_INTEGER:
         stream.totals.lost_records += fields["lost_records"]
     stream.holes.add(Hole(line, "opaque", math.inf, "" if kind == "gap" else kind or "unnamed"))

@@ -34,22 +34,23 @@ class DerivedFile:
             if self.other_version is not None:
                 return
             if raw.isspace():
-                self._fail("tail.blank-line", line, "this line is blank")
+                self._fail("tail.blank-line", line, "This line is blank.")
             else:
                 self._judge("transcript.schema", "transcript.json", raw, line, terminated=batch.terminated)
 
     def _judge(self, rule: str, schema: str, raw: bytes, line: int, *, terminated: bool = True) -> None:
+        subject = "line" if line else "outcome"
         try:
             entry = plain(parse_json(raw))
         except MalformedError as error:
             rule = "record.limit" if isinstance(error, LimitError) else rule if terminated else "tail.torn"
-            self._fail(rule, line, str(error))
+            self._fail(rule, line, f"This {subject} could not be read: {error}.")
             return
         if line == 1 and not self._accepts_header(entry):
             return
         self._judgement.exercise(rule)
         if found := violation(schema, entry):
-            self._fail(rule, line, found.message, expected=found.expected, found=found.found)
+            self._fail(rule, line, found.sentence(subject), expected=found.expected, found=found.found)
         elif entry.get("type") != "session":
             derived = salvage_tokens(entry["usage"]) if entry.get("usage") else None
             for target in entry.get("usage_turns", ()):
@@ -59,9 +60,9 @@ class DerivedFile:
     def _accepts_header(self, entry: dict[str, Any]) -> bool:
         version = entry.get("version")
         if entry.get("type") != "session":
-            self._fail("transcript.schema", 1, "the transcript does not begin with a session header")
+            self._fail("transcript.schema", 1, "The transcript does not begin with a session header.")
         elif type(version) is int and version != TRANSCRIPT_VERSION:
             self.other_version = version
-            message = "this transcript is of another version, and was not judged"
+            message = "This transcript is of another version, and was not judged."
             self._fail("record.version", 1, message, expected=TRANSCRIPT_VERSION, found=version)
         return self.other_version is None

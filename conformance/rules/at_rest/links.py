@@ -38,7 +38,7 @@ class Links:
             stream_id = self._ids[totals.source]
             lost[stream_id] = max(lost.get(stream_id, 0), totals.lost_records)
             if totals.stream_id and (original := originals.setdefault(stream_id, totals.source)) != totals.source:
-                message = f"stream {stream_id} is also in {self._documents[original].path}"
+                message = f"Stream {stream_id} is also in {self._documents[original].path}."
                 self._fail("stream.copied", totals.source, None, message)
         self.summary.lost_records = sum(lost.values())
         if originals:
@@ -62,7 +62,7 @@ class Links:
                 summary.output_tokens = (summary.output_tokens or 0) + tokens_out
             if not turn.end:
                 summary.unresolved_turns += 1
-                self._fail("turn.unresolved", turn.source, turn.start, f"turn {turn.key} has no turn_end")
+                self._fail("turn.unresolved", turn.source, turn.start, f"Turn {turn.key} has no turn_end.")
 
     def _judge_group(self, group: list[TurnTable], share: Callable[[ShareRow], None]) -> TurnRow | None:
         lives = [row for row in group if type(row) is TurnRow]
@@ -78,7 +78,7 @@ class Links:
                     tokens = ends[0].tokens if ends else None
                     share(ShareRow(f"{row.source}:{row.line}", row.source, row.line, row.derived, tokens))
             elif type(row) is StreamLinkRow and row.key not in self._present:
-                self._fail("link.dangling", row.source, row.line, f"stream {row.key} is not in the tree")
+                self._fail("link.dangling", row.source, row.line, f"Stream {row.key} is not in the tree.")
         return next(iter(ends or starts), None)
 
     def _judge_once(self, lives: list[TurnRow], rule: str, edge: str) -> None:
@@ -89,7 +89,7 @@ class Links:
                 place = f"line {getattr(before, edge)}"
                 if before.source != life.source:
                     place += f" of {self._documents[before.source].path}"
-                self._fail(rule, life.source, getattr(life, edge), f"turn {life.key} was already {edge}ed on {place}")
+                self._fail(rule, life.source, getattr(life, edge), f"Turn {life.key} was already {edge}ed on {place}.")
 
     def _judge_link(self, link: LinkRow, homes: set[str], start: TurnRow | None) -> None:
         if not self._streams:
@@ -97,11 +97,11 @@ class Links:
         self._judgement.exercise("link.dangling")
         if link.stream not in homes and (homes or link.stream not in self._holed):
             where = f"is not in stream {link.stream}" if link.stream in self._present else "is not in the tree"
-            self._fail("link.dangling", link.source, link.line, f"turn {link.key} {where}")
+            self._fail("link.dangling", link.source, link.line, f"Turn {link.key} {where}.")
         for relation in ("parent", "dispatch"):
             claimed, own = getattr(link, relation), getattr(start, relation, None)
             if claimed and own and claimed != own:
-                message = f"the origin of child turn {link.key} names another {relation}"
+                message = f"The origin of child turn {link.key} names another {relation}."
                 self._fail("auxiliary.lineage", link.source, link.line, message, expected=claimed, found=own)
 
     def judge_derived(self, groups: Iterable[list[ShareRow]]) -> None:
@@ -112,7 +112,7 @@ class Links:
                 self._judgement.exercise("usage.derived")
                 expected = _add([share[0] for share in shares]), _add([share[1] for share in shares])
                 if claim.derived != expected:
-                    message = "derived usage is not the canonical usage of the turns in usage_turns"
+                    message = "Derived usage is not the canonical usage of the turns in `usage_turns`."
                     details = {"expected": _named(expected), "found": _named(claim.derived)}
                     self._fail("usage.derived", claim.source, claim.line, message, **details)
 

@@ -20,7 +20,7 @@ def on_start(stream: Stream, record: records.RequestStart, line: int) -> None:
         turn.starts[record.attempt_id] = (line, record.request_id, record.attempt)
     elif not stream.repeats(line):
         first = turn.starts[record.attempt_id][0]
-        stream.fail("request.paired", line, f"attempt {record.attempt_id} was already started on line {first}")
+        stream.fail("request.paired", line, f"Attempt {record.attempt_id} was already started on line {first}.")
     manifest = record.manifest
     refs = [manifest.request, manifest.system, manifest.tools, manifest.settings, *manifest.messages]
     captures.hold(stream, turn, refs, line)
@@ -30,16 +30,16 @@ def on_ending(stream: Stream, record: Ending, line: int) -> None:
     turn = turn_of(stream, record, line)
     if record.attempt_id in turn.endings:
         if not stream.repeats(line):
-            stream.fail("request.paired", line, f"attempt {record.attempt_id} has already ended")
+            stream.fail("request.paired", line, f"Attempt {record.attempt_id} has already ended.")
         return
     turn.endings[record.attempt_id] = record
     start = turn.starts.get(record.attempt_id)
     if start is None:
         if not turn.visiting:
-            message = f"{type_of(record)} ends attempt {record.attempt_id}, which has no request_start before it"
-            stream.missing("request.paired", line, message, kind="request_start", after=turn.start)
+            clause = f"This {type_of(record)} ends attempt {record.attempt_id}, which has no request_start before it"
+            stream.missing("request.paired", line, clause, kind="request_start", after=turn.start)
     elif start[1] != record.request_id or (start[2] != record.attempt and start[2] and record.attempt):
-        message = f"attempt {record.attempt_id} ends under another request id or number than on line {start[0]}"
+        message = f"Attempt {record.attempt_id} ends under another request id or number than on line {start[0]}."
         found = [record.request_id, record.attempt or None]
         stream.fail("request.paired", line, message, expected=[start[1], start[2] or None], found=found)
     raw, usage = record.raw_usage, record.usage
@@ -73,18 +73,18 @@ def _judge_usage(stream: Stream, raw: dict[str, Any], usage: dict[str, Any], lin
     expected = arithmetic.normalise(raw) or {}
     differing = arithmetic.differences(expected, usage)
     if wrong := [key for key in differing if expected.get(key) is not None]:
-        message = f"usage does not repeat raw_usage's {', '.join(wrong)}"
+        message = f"`usage` differs from `raw_usage` in {', '.join(wrong)}."
         found = {key: usage.get(key) for key in wrong}
         stream.fail("usage.normalised", line, message, expected={key: expected[key] for key in wrong}, found=found)
     if invented := [key for key in differing if key not in wrong and not _may_come_from(raw, expected, key)]:
-        message = f"usage gives {', '.join(invented)}, which raw_usage does not"
+        message = f"`usage` gives {', '.join(invented)}, which `raw_usage` does not."
         found = {key: arithmetic.count(usage, key) for key in invented}
         stream.fail("usage.not-invented", line, message, expected=dict.fromkeys(invented), found=found)
     if None in (expected.get("input_tokens"), expected.get("output_tokens")):
         stream.judgement.exercise("usage.not-invented", "usage.unknown-cost")
     counts = [arithmetic.count(usage, key) for key in ("input_tokens", "output_tokens")]
     if None in counts and usage.get("cost") is not None:
-        message = "a request has a cost, although its input or output count is missing"
+        message = "A request has a cost, although its input or output count is missing."
         stream.fail("usage.unknown-cost", line, message, expected=None, found=usage["cost"])
 
 

@@ -28,6 +28,10 @@ _PAIRINGS = {
 _MESSAGE_FIELDS = ("room", "thread", "operation", "replaces", "turn", "text_hash", "generated_hash", "rich_hash")
 
 
+def _name(key: SpanKey) -> str:
+    return f"{key[0].capitalize()} {key[1]}"
+
+
 def _begin(stream: Stream, key: SpanKey, record: records.Record, line: int) -> None:
     pairing = _PAIRINGS[key[0]]
     if key in stream.spans and stream.repeats(line):
@@ -36,7 +40,7 @@ def _begin(stream: Stream, key: SpanKey, record: records.Record, line: int) -> N
         if key in stream.spans:
             abandon(stream, key)
     elif key in stream.spans or key in stream.closed_spans:
-        stream.fail(pairing.rule, line, f"{key[0]} {key[1]} is started a second time")
+        stream.fail(pairing.rule, line, f"{_name(key)} is started a second time.")
     stream.spans[key] = Span(line, record)
 
 
@@ -48,17 +52,17 @@ def _end(stream: Stream, key: SpanKey, line: int) -> Any:
     if span or (closed and stream.repeats(line)):
         return span and span.record
     if closed and not pairing.reusable:
-        stream.fail(pairing.rule, line, f"{key[0]} {key[1]} already ended on line {closed}")
+        stream.fail(pairing.rule, line, f"{_name(key)} already ended on line {closed}.")
     else:
-        message = f"{key[0]} {key[1]} ends, with no {'intent' if key[0] == 'expiry' else pairing.opener} before it"
-        stream.missing(pairing.rule, line, message, kind=pairing.opener, after=closed)
+        clause = f"{_name(key)} ends, with no {'intent' if key[0] == 'expiry' else pairing.opener} before it"
+        stream.missing(pairing.rule, line, clause, kind=pairing.opener, after=closed)
     return None
 
 
 def abandon(stream: Stream, key: SpanKey) -> None:
     span = stream.spans.pop(key)
     if not any(hole.cause == "opaque" for hole in stream.holes.since(span.line)):
-        stream.fail(_PAIRINGS[key[0]].unresolved, span.line, f"{key[0]} {key[1]} has no ending")
+        stream.fail(_PAIRINGS[key[0]].unresolved, span.line, f"{_name(key)} has no ending.")
 
 
 def on_delivery_start(stream: Stream, record: records.DeliveryStart, line: int) -> None:
@@ -76,13 +80,13 @@ def on_delivery_end(stream: Stream, record: records.DeliveryEnd, line: int) -> N
         expected, found = (
             {name: msgspec.to_builtins(getattr(end, name)) for name in changed} for end in (start, record)
         )
-        message = f"delivery {record.delivery_id} ends with another {', '.join(changed)} than it started with"
+        message = f"Delivery {record.delivery_id} ends with another {', '.join(changed)} than it started with."
         stream.fail("delivery.same-message", line, message, expected=expected, found=found)
     # A send that fails partway keeps the ids of its earlier parts, so only these two statuses are judged.
     if record.status == "confirmed" and record.acknowledged is False:
-        stream.fail("delivery.acknowledgement", line, "a delivery is confirmed, but was not acknowledged")
+        stream.fail("delivery.acknowledgement", line, "A delivery is confirmed, but was not acknowledged.")
     elif record.status == "unconfirmed" and (record.acknowledged or record.event_ids):
-        stream.fail("delivery.acknowledgement", line, "a delivery is unconfirmed, but was acknowledged")
+        stream.fail("delivery.acknowledgement", line, "A delivery is unconfirmed, but was acknowledged.")
 
 
 def _differ(first: object, second: object) -> bool:
@@ -101,7 +105,7 @@ def on_exit(stream: Stream, record: records.AuxiliaryExit, line: int) -> None:
         stream.judgement.exercise("auxiliary.lineage")
         stream.link(line, record.child, dispatch=record.dispatch_id)
         if base_name(record.child.stream) == stream.totals.stream_id:
-            stream.fail("auxiliary.lineage", line, "the model subprocess's turn is in its dispatcher's stream")
+            stream.fail("auxiliary.lineage", line, "The model subprocess's turn is in its dispatcher's stream.")
     on_derived_usage(stream, record, line)
 
 
@@ -118,7 +122,7 @@ def on_capture_start(stream: Stream, record: records.ToolCaptureStart, line: int
 def on_capture_end(stream: Stream, record: records.ToolCaptureEnd, line: int) -> None:
     start = _end(stream, ("capture", f"{record.call_id} of turn {record.turn.turn_id}"), line)
     if start and start.job_id != record.job_id:
-        message = "a capture ends with another job id than it started with"
+        message = "A capture ends with another job id than it started with."
         stream.fail("job.id-on-records", line, message, expected=start.job_id, found=record.job_id)
 
 

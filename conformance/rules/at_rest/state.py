@@ -118,25 +118,25 @@ class Stream:
     def fail(self, rule: str, line: int, message: str, **details: Any) -> None:
         self.judgement.fail(rule, message, path=self.path, line=line, **details)
 
-    def missing(self, rule: str, line: int, message: str, *, kind: str, after: int) -> None:
+    def missing(self, rule: str, line: int, clause: str, *, kind: str, after: int) -> None:
         """A record that must have stood between two lines is not there. Fail a rule unless a hole excuses it."""
         if self.holes.excuse(after, kind):
             return
         holes = self.holes.since(after, kind)
         if gaps := [hole for hole in holes if hole.cause == "counted"]:
             reason = f"the gap on line {gaps[-1].line} counts too few records to explain it"
-            self.fail("gap.covers-missing", line, f"{message}, and {reason}")
+            self.fail("gap.covers-missing", line, f"{clause}, and {reason}.")
         elif fragments := [hole for hole in holes if hole.cause == "retried"]:
-            self.fail("gap.after-torn-line", line, f"{message}, and no gap follows torn line {fragments[-1].line}")
+            self.fail("gap.after-torn-line", line, f"{clause}, and no gap follows torn line {fragments[-1].line}.")
         else:
-            self.fail(rule, line, message)
+            self.fail(rule, line, f"{clause}.")
 
     def repeats(self, line: int) -> bool:
         """Whether this record is the one before it, written again after a write that lacked only its LF."""
         before = self.record_before(line)
         if self.faulted is False or before is None or not rewrites(before[1], self.raw(line)):
             return False
-        self.fail("record.repeated", line, "this record repeats the one before it")
+        self.fail("record.repeated", line, "This record repeats the one before it.")
         self.holes.add(Hole(line, "retried", 0, "repeat"))
         return True
 

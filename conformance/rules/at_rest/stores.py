@@ -25,17 +25,17 @@ def judge_entry(judgement: Judgement, store: int, store_id: str, node: Node) -> 
     if match is None:
         kinds = {".tmp": "a staging file", ".lock": "a lock"}
         what = kinds.get(os.path.splitext(node.name)[1], "something that is neither a payload nor a pin")
-        judgement.fail("payload.leftover", f"the store holds {what}", path=node.path)
+        judgement.fail("payload.leftover", f"The store holds {what}.", path=node.path)
         return None
     if not match[2] and not stat.S_ISREG(node.mode):
-        judgement.fail("layout.irregular-file", "this payload is not a regular file, and was not read", path=node.path)
+        judgement.fail("layout.irregular-file", "This payload is not a regular file, and was not read.", path=node.path)
     return FileRow(f"{plain(store_id)}/{match[1]}", store, "pin" if match[2] else "unread")
 
 
 def judge_content(judgement: Judgement, node: Node, row: FileRow, digest: str, size: int) -> None:
     row.state, row.size = "intact" if digest == node.name else "damaged", size
     if row.state == "damaged":
-        message = f"the {size} bytes of this payload do not have the hash that names it"
+        message = f"The {size} bytes of this payload do not have the hash that names it."
         judgement.fail("payload.hash", message, path=node.path, expected=node.name, found=digest)
 
 
@@ -105,7 +105,7 @@ class Stores:
         if is_first:
             self._cited[file.store] += file.size
         if row.size != file.size:
-            message = f"the reference to {_name(row)} gives the wrong size"
+            message = f"The reference to payload {_short_hash(row)} gives the wrong size."
             self._fail("payload.size", row.source, row.line, message, expected=file.size, found=row.size)
 
     def _judge_expiries(self, rows: list[ExpiryRow], store: int | None, *, is_lost_pin: bool) -> None:
@@ -114,21 +114,23 @@ class Stores:
             if row.status == "removed":
                 self._judgement.exercise("expiry.pinned")
                 if is_lost_pin:
-                    self._fail("expiry.pinned", row.source, row.line, f"{_name(row)} was removed, but has a pin")
+                    self._fail(
+                        "expiry.pinned", row.source, row.line, f"Payload {_short_hash(row)} was removed, but has a pin."
+                    )
 
     def _judge_absence(self, row: CitationRow, store: int | None, expiries: Iterable[ExpiryRow]) -> None:
         store_id = row.key[:-65]
         statuses = Counter(expiry.status for expiry in expiries)
         self._held[store] = math.inf
         if statuses["removed"] or statuses["intent"] > statuses["failed"]:
-            self._fail("payload.expired", row.source, row.line, f"{_name(row)} has expired")
+            self._fail("payload.expired", row.source, row.line, f"Payload {_short_hash(row)} has expired.")
         elif row.source in self._unseen_upkeep:
             return
         elif store is not None:
-            self._fail("payload.missing", row.source, row.line, f"{_name(row)} is not in its store")
+            self._fail("payload.missing", row.source, row.line, f"Payload {_short_hash(row)} is not in its store.")
         elif (row.source, store_id) not in self._absent:
             self._absent.add((row.source, store_id))
-            self._fail("payload.missing", row.source, row.line, f"the store payloads/{store_id} is not in the tree")
+            self._fail("payload.missing", row.source, row.line, f"The store payloads/{store_id} is not in the tree.")
 
     def judge_quotas(self) -> None:
         for totals in self._streams:
@@ -138,15 +140,15 @@ class Stores:
             if store is None:
                 continue
             if totals.quota is not None and self._cited[store] > totals.quota:
-                message, expected = "the store holds more than quota_bytes", f"at most {totals.quota:.0f} bytes"
+                message, expected = "The store holds more than `quota_bytes`.", f"at most {totals.quota:.0f} bytes"
                 path, found = self._stores[store].path, self._cited[store]
                 self._judgement.fail("quota.within-limits", message, path=path, expected=expected, found=found)
             refusal, held = totals.refusal, self._held[store]
             if refusal and held <= refusal.room:
                 quota = refusal.room + refusal.size
-                message = f"{refusal.size} bytes are omitted as quota, but the store holds only {held} of {quota:.0f}"
+                message = f"{refusal.size} bytes are omitted as quota, but the store holds only {held} of {quota:.0f}."
                 self._fail("quota.reason-justified", totals.source, refusal.line, message)
 
 
-def _name(row: Row) -> str:
-    return f"payload {row.key[-64:-52]}"
+def _short_hash(row: Row) -> str:
+    return row.key[-64:-52]

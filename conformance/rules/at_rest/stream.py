@@ -105,7 +105,7 @@ class StreamJudge:
         stream.enter(batch, items)
         self._seen.update(map(type, items))
         if len(stream.turns) + len(stream.spans) > MAX_OPEN:
-            message = f"over {MAX_OPEN} turns and effects are open at once, so the oldest were not judged to their end"
+            message = f"Over {MAX_OPEN} turns and effects are open at once, so the oldest were not judged to their end."
             stream.fail("record.limit", batch.first_line, message)
             self._abandon(len(stream.turns) // 2, len(stream.spans) // 2)
             stream.holes.add(Hole(batch.first_line, "opaque", math.inf))
@@ -124,11 +124,11 @@ class StreamJudge:
             stream.totals.stream_id = stream_id
             name = os.path.basename(stream.path)
             if name != f"{stream_id}.jsonl":
-                message = "the file is not named after its stream id"
+                message = "The file is not named after its stream id."
                 stream.fail("stream.renamed", line, message, expected=f"{stream_id}.jsonl", found=name)
         elif stream_id != self._intruder:
             self._intruder = stream_id
-            stream.fail("stream.one-id", line, "this record has another stream's id", expected=own, found=stream_id)
+            stream.fail("stream.one-id", line, "This record has another stream's id.", expected=own, found=stream_id)
         return own or stream_id
 
     def finish(self, *, early: bool = False) -> StreamTotals:

@@ -22,7 +22,7 @@ def on_call(stream: Stream, record: records.ToolCall, line: int) -> None:
         turn.calls[record.call_id] = Call(line, record.tool)
     elif turn.calls[record.call_id].line and not stream.repeats(line):
         first = turn.calls[record.call_id].line
-        stream.fail("tool.once", line, f"call id {record.call_id} was already issued on line {first}")
+        stream.fail("tool.once", line, f"Call id {record.call_id} was already issued on line {first}.")
         turn.calls[record.call_id] = Call(line, record.tool)
     if record.arguments:
         captures.hold(stream, turn, (record.arguments,), line)
@@ -30,15 +30,15 @@ def on_call(stream: Stream, record: records.ToolCall, line: int) -> None:
 
 def _unknown_call(stream: Stream, turn: Turn, call_id: str, record: Step, line: int) -> Call:
     if not turn.visiting:
-        message = f"{type_of(record)} belongs to call {call_id}, which has no tool_call before it in turn {turn.id}"
-        stream.missing("tool.call-first", line, message, kind="tool_call", after=turn.start)
+        clause = f"This {type_of(record)} belongs to call {call_id}, which has no tool_call before it in turn {turn.id}"
+        stream.missing("tool.call-first", line, clause, kind="tool_call", after=turn.start)
     call = turn.calls[call_id] = Call(0, None)
     return call
 
 
 def _other_tool(stream: Stream, call: Call, tool: object, line: int) -> None:
     if tool and call.tool:
-        message = f"this record names another tool than its tool_call on line {call.line}"
+        message = f"This record names another tool than its tool_call on line {call.line}."
         stream.fail("tool.identity", line, message, expected=call.tool, found=tool)
 
 
@@ -61,7 +61,9 @@ def on_event(stream: Stream, record: records.ToolEvent, line: int) -> None:
         call.started = True
     elif outcome in _FINAL:
         if call.finished > 0 and not stream.repeats(line):
-            stream.fail("tool.once", line, f"call {record.call_id} already had a final outcome on line {call.finished}")
+            stream.fail(
+                "tool.once", line, f"Call {record.call_id} already had a final outcome on line {call.finished}."
+            )
         call.finished = line
         if outcome == "ran" and (call.refused or not (call.decided and call.started and call.captured)):
             _judge_sequence(stream, turn, call, record, line)
@@ -77,10 +79,10 @@ def _judge_sequence(stream: Stream, turn: Turn, call: Call, record: records.Tool
     captured = call.captured or turn.has_loose_capture or not record.success
     steps = {"policy": call.decided, "start": call.started, "tool_payload": captured}
     if call.refused:
-        stream.fail("tool.sequence", line, f"call {record.call_id} ran, although it was refused")
+        stream.fail("tool.sequence", line, f"Call {record.call_id} ran, although it was refused.")
     elif not all(steps.values()) and stream.holes.last_line < call.line:
         lacking = " or ".join(step for step, seen in steps.items() if not seen)
-        stream.fail("tool.sequence", line, f"call {record.call_id} ran with no {lacking} on record before it")
+        stream.fail("tool.sequence", line, f"Call {record.call_id} ran with no {lacking} on record before it.")
 
 
 def on_payload(stream: Stream, record: records.ToolPayload, line: int) -> None:
@@ -93,11 +95,11 @@ def on_payload(stream: Stream, record: records.ToolPayload, line: int) -> None:
         if record.tool != call.tool:
             _other_tool(stream, call, record.tool, line)
     if record.turn and record.turn.turn_id != turn.id:
-        message = "tool_payload names two different turns"
+        message = "This tool_payload names two different turns."
         stream.fail("tool.identity", line, message, expected=turn.id, found=record.turn.turn_id)
     full, admitted = record.full, record.admitted
     if record.truncated is (full.hash == admitted.hash):
-        message = f"the admitted text {'is' if record.truncated else 'differs from'} the full text"
+        message = f"The admitted text {'is' if record.truncated else 'differs from'} the full text."
         stream.fail("tool.truncated", line, message, expected=not record.truncated, found=record.truncated)
     captures.judge_result_size(stream, turn, full, line)
     captures.hold(stream, turn, (full, admitted), line)
@@ -117,8 +119,8 @@ def on_capture_child(stream: Stream, record: records.ToolCaptureChild, line: int
     expected = [turn.id, record.call_id]
     found = [receipt.turn.turn_id if receipt.turn else turn.id, receipt.call_id or record.call_id]
     if found != expected:
-        message = "the evaluator's capture was made for another turn or call"
+        message = "The evaluator's capture was made for another turn or call."
         stream.fail("evaluator.identity", line, message, expected=expected, found=found)
     if base_name(receipt.stream) == stream.totals.stream_id:
-        stream.fail("evaluator.identity", line, "the evaluator's capture is in its parent's stream")
+        stream.fail("evaluator.identity", line, "The evaluator's capture is in its parent's stream.")
     stream.turn_rows.append(StreamLinkRow(base_name(receipt.stream), stream.source, line))

@@ -53,7 +53,7 @@ def judge_ending(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) ->
     attempts = {name: _as_written(turn, name) for name in names}
     for attempt_id, (start, _, _) in turn.starts.items():
         if attempt_id not in turn.endings:
-            stream.fail("effect.unresolved", start, f"attempt {attempt_id} has no ending")
+            stream.fail("effect.unresolved", start, f"Attempt {attempt_id} has no ending.")
     upheld = _judge_coverage(stream, attempts, end, line, interrupted=stream.holes.last_line > turn.start)
     # A claim on a lost record can be excused, but not while the claim that coverage is complete stands.
     excuses = set() if upheld and end.request_coverage == "complete" else causes - {"retried"}
@@ -143,14 +143,14 @@ def _judge_basis(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) ->
     named = {"requests": requests, "reported": reported, "checkpoints": usage}[basis]
     if differing := [key for key in arithmetic.differences(named, usage) if not _drops_zero(basis, named, usage, key)]:
         field = "request_usage" if basis == "requests" else "reported_usage"
-        message = f"usage_basis is {basis}, but usage differs from {field} in {', '.join(differing)}"
+        message = f"`usage_basis` is {basis}, but `usage` differs from `{field}` in {', '.join(differing)}."
         stream.fail("usage.canonical", line, message, expected=named, found=usage)
         return
     if basis == "requests" and usage and requests and "cost" in usage and "cost" not in requests:
-        message = "usage has a cost, although the request sum that it stands for has none"
+        message = "`usage` has a cost, although the request sum that it stands for has none."
         stream.fail("usage.unknown-cost", line, message, expected=None, found=usage["cost"])
     elif basis == "requests" and usage and requests and not _same_cost(requests.get("cost"), usage.get("cost")):
-        message = "usage_basis is requests, but the cost in usage is not the one in request_usage"
+        message = "`usage_basis` is requests, but the cost in `usage` is not the one in `request_usage`."
         stream.fail("usage.cost-sum", line, message, expected=requests.get("cost"), found=usage.get("cost"))
     allowed = arithmetic.allowed_bases(
         end.request_coverage,
@@ -161,14 +161,14 @@ def _judge_basis(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) ->
     )
     # Totals that hold no count leave it open whether the writer took them for known.
     if basis not in allowed and not (not known and getattr(end, f"{basis.removesuffix('s')}_usage", None)):
-        message = f"usage_basis is {basis}, which does not follow from {end.request_coverage} coverage and these totals"
+        message = f"`usage_basis` cannot be {basis} with {end.request_coverage} coverage and these totals."
         stream.fail("usage.basis", line, message, expected=" or ".join(sorted(allowed)), found=basis)
     labels = {arithmetic.coverage_label(basis, end.request_coverage, known=said) for said in (known, bool(end.usage))}
     if end.usage_coverage in arithmetic.COVERAGE_LABELS and end.usage_coverage not in labels:
-        message = f"usage_coverage does not describe {'known' if known else 'unknown'} usage with basis {basis}"
+        message = f"`usage_coverage` does not describe {'known' if known else 'unknown'} usage with basis {basis}."
         stream.fail("usage.coverage-label", line, message, expected=min(labels), found=end.usage_coverage)
     if basis == "reported" and tokens(end.usage) == (0, 0) and not any(item.usage for item in turn.endings.values()):
-        stream.fail("usage.zero-total", line, f"turn {turn.id} reports zero tokens, and no request recorded any usage")
+        stream.fail("usage.zero-total", line, f"Turn {turn.id} reports zero tokens, and no request recorded any usage.")
 
 
 def _drops_zero(basis: str, named: Usage, usage: Usage, key: str) -> bool:
@@ -188,7 +188,7 @@ def _judge_coverage(
     shortfalls = (f"attempt {name} {lack}" for name, item in attempts.items() if (lack := arithmetic.shortfall(item)))
     reason = next(shortfalls, "every attempt is complete" if attempts else "the turn has no request record")
     stream.fail(
-        "usage.coverage", line, f"request_coverage is {claimed}, but {reason}", expected=expected, found=claimed
+        "usage.coverage", line, f"`request_coverage` is {claimed}, but {reason}.", expected=expected, found=claimed
     )
     return False
 
@@ -204,9 +204,9 @@ def _judge_lists(stream: Stream, turn: Turn, end: records.TurnEnd, line: int, ca
     ):
         details = {"expected": sorted(possible), "found": listed}
         if certain - set(listed) or len(set(listed)) < len(listed):
-            stream.fail("request.listed", line, f"{field} does not list each written one once", **details)
+            stream.fail("request.listed", line, f"`{field}` does not list each written one once.", **details)
         elif unwritten := set(listed) - possible:
-            message = f"{field} lists {min(unwritten)}, which was not written"
+            message = f"`{field}` lists {min(unwritten)}, which was not written."
             _fail_or_excuse(stream, "request.listed", line, message, causes, details)
 
 
@@ -225,7 +225,7 @@ def _judge_sum(
     matches = [total for total in sums if not arithmetic.differences(total, claimed)]
     if not matches:
         differing = ", ".join(arithmetic.differences(sums[0], claimed))
-        message = f"request_usage is not the sum of the turn's request records in {differing}"
+        message = f"`request_usage` is not the sum of the turn's request records in {differing}."
         exceeds = all((claimed.get(key) or 0) >= (sums[-1].get(key) or 0) for key in arithmetic.SOURCES)
         details = {"expected": sums[0] or None, "found": claimed or None}
         _fail_or_excuse(stream, "usage.request-sum", line, message, causes if exceeds else set(), details)
@@ -235,7 +235,7 @@ def _judge_sum(
         costs.append(None)  # An attempt without usage may be taken to make the cost unknown.
     if not any(_same_cost(cost, claimed.get("cost")) for cost in costs):
         rule = "usage.unknown-cost" if costs[0] is None else "usage.cost-sum"
-        message = "the cost in request_usage does not follow from the costs of the turn's request records"
+        message = "The cost in `request_usage` does not follow from the costs of the turn's request records."
         stream.fail(rule, line, message, expected=costs[0], found=claimed.get("cost"))
 
 

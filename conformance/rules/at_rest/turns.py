@@ -32,10 +32,12 @@ def stray(stream: Stream, turn_id: str, record: records.Record, line: int) -> Tu
     """Judge a record whose turn is not open, and give it a turn to go on with."""
     if turn_id in stream.ended:
         rule = "turn.closed" if isinstance(record, _BEGINNINGS) else "turn.late-record"
-        stream.fail(rule, line, f"{type_of(record)} follows the end of turn {turn_id} on line {stream.ended[turn_id]}")
+        stream.fail(
+            rule, line, f"This {type_of(record)} follows the end of turn {turn_id} on line {stream.ended[turn_id]}."
+        )
         return Turn(turn_id, visiting=True)
-    message = f"{type_of(record)} belongs to turn {turn_id}, which has no turn_start before it"
-    stream.missing("turn.start-first", line, message, kind="turn_start", after=0)
+    clause = f"This {type_of(record)} belongs to turn {turn_id}, which has no turn_start before it"
+    stream.missing("turn.start-first", line, clause, kind="turn_start", after=0)
     turn = stream.turns[turn_id] = stream.visitors.pop(turn_id, Turn(turn_id))
     turn.visiting = False
     return turn
@@ -44,7 +46,7 @@ def stray(stream: Stream, turn_id: str, record: records.Record, line: int) -> Tu
 def turn_of(stream: Stream, record: Member, line: int) -> Turn:
     turn = stream.turns.get(record.turn_id) or stray(stream, record.turn_id, record, line)
     if record.job_id != turn.job_id and turn.opening:
-        message = f"{type_of(record)} does not carry the job id that turn {turn.id} started with"
+        message = f"This {type_of(record)} does not carry the job id that turn {turn.id} started with."
         stream.fail("job.id-on-records", line, message, expected=turn.job_id, found=record.job_id)
     return turn
 
@@ -71,11 +73,11 @@ def on_start(stream: Stream, record: records.TurnStart, line: int) -> None:
     if parent:
         stream.link(line, parent)
         if parent.turn_id == record.turn_id:
-            stream.fail("auxiliary.lineage", line, f"turn {record.turn_id} names itself as its parent")
+            stream.fail("auxiliary.lineage", line, f"Turn {record.turn_id} names itself as its parent.")
     if record.job_id or origin.kind == "job":
         stream.judgement.exercise("job.id-on-records")
         if origin.kind == "job" and origin.job_id not in (None, record.job_id):
-            message = "turn_start does not carry the job id of its origin"
+            message = "This turn_start does not carry the job id of its origin."
             stream.fail("job.id-on-records", line, message, expected=origin.job_id, found=record.job_id)
 
 
@@ -94,14 +96,14 @@ def on_end(stream: Stream, record: records.TurnEnd, line: int) -> None:
         return
     turn = turn_of(stream, record, line)
     if turn.opening and record.role != turn.opening.role and record.role and turn.opening.role:
-        message = f"turn {turn.id} ends with another role than it started with"
+        message = f"Turn {turn.id} ends with another role than it started with."
         stream.fail("turn.same-role", line, message, expected=turn.opening.role, found=record.role)
     totals.judge_ending(stream, turn, record, line)
     if turn.omitted:
         captures.judge_turn_refusals(stream, turn)
     for call_id, call in turn.calls.items():
         if not call.finished:
-            stream.fail("effect.unresolved", call.line or line, f"tool call {call_id} has no final outcome")
+            stream.fail("effect.unresolved", call.line or line, f"Tool call {call_id} has no final outcome.")
     retire(stream, turn, line, tokens, record)
 
 
@@ -131,6 +133,6 @@ def on_auxiliary_turn(stream: Stream, record: records.AuxiliaryTurn, line: int) 
     if record.turn_id not in stream.turns:
         stray(stream, record.turn_id, record, line)
     if record.child.turn_id == record.turn_id:
-        stream.fail("auxiliary.lineage", line, f"turn {record.turn_id} names itself as its child")
+        stream.fail("auxiliary.lineage", line, f"Turn {record.turn_id} names itself as its child.")
     else:
         stream.link(line, record.child, parent=record.turn_id)

@@ -92,7 +92,7 @@ def _read_outcome(exchange: Exchange, path: str, judgement: Judgement) -> dict[s
         judgement.fail("job.outcome", f"After `{exchange.name}`, the outcome's file is missing or not JSON.", path=path)
         return None
     if flaw := violation("job-outcome.json", outcome):
-        judgement.fail("job.outcome", flaw.message, path=path, expected=flaw.expected, found=flaw.found)
+        judgement.fail("job.outcome", flaw.sentence("outcome"), path=path, expected=flaw.expected, found=flaw.found)
         return None
     return outcome
 

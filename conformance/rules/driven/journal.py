@@ -66,7 +66,7 @@ def _read_transcript(exchange: Exchange, path: str, judgement: Judgement) -> lis
     for line, entry in enumerate(entries, 1):
         if flaw := violation("transcript.json", entry):
             details = {"expected": flaw.expected, "found": flaw.found}
-            judgement.fail("transcript.usage", flaw.message, path=path, line=line, **details)
+            judgement.fail("transcript.usage", flaw.sentence("line"), path=path, line=line, **details)
             return None
     return entries
 

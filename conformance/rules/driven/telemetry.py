@@ -18,7 +18,7 @@ def judge_telemetry(script: Script, judgement: Judgement) -> None:
         judgement.exercise("telemetry.schema")
         if flaw := violation(f"telemetry/{shape}.json", result[shape]):
             judgement.fail(
-                "telemetry.schema", f"In the {shape}, {flaw.message}", expected=flaw.expected, found=flaw.found
+                "telemetry.schema", flaw.sentence(f"`{shape}` object"), expected=flaw.expected, found=flaw.found
             )
     for exchange, result in script.answers("read_counters"):
         files = (path for path, entry in exchange.after.items() if SPOKEN.encode() in (entry.content or b""))
