@@ -1,5 +1,6 @@
 """Small turns of phrase that findings and reports share."""
 
+import signal
 from collections.abc import Sequence
 
 
@@ -14,3 +15,10 @@ def some(names: Sequence[str], limit: int) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def ending(status: int | None) -> str:
+    """How a process ended, from its `returncode`."""
+    if status is None:
+        return "did not finish"
+    return f"exited with status {status}" if status >= 0 else f"died of signal {-status} ({signal.strsignal(-status)})"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import signal
 import subprocess
 from collections.abc import Callable
 from typing import NoReturn
@@ -13,6 +12,7 @@ import msgspec
 from corteza_ref.audit.lines import LimitError, MalformedError, parse_json
 
 from ..faults.subject import Subject
+from ..wording import ending
 from . import protocol
 from .diagnoses import AdapterError
 from .pipes import FloodError, Pipes
@@ -80,7 +80,7 @@ class Client:
         self._subject.wait_for_descendants(_GRACE_SECONDS)
         self.drain()
         if status != 0:
-            raise self._diagnosis("adapter-exited", f"The adapter {_ending(status)} when its stdin ended.")
+            raise self._diagnosis("adapter-exited", f"The adapter {ending(status)} when its stdin ended.")
         if extra := self._late_line(0) or bytes(self._pipes.unterminated):
             raise self._diagnosis("adapter-noise", f"The adapter printed this after its last answer: {_quoted(extra)}")
 
@@ -137,13 +137,13 @@ class Client:
 
     def _diagnose_exit(self) -> NoReturn:
         try:
-            ending = _ending(self._subject.wait(_GRACE_SECONDS))
+            how = ending(self._subject.wait(_GRACE_SECONDS))
         except subprocess.TimeoutExpired:
-            ending = "closed its stdout"
+            how = "closed its stdout"
         self.drain()
         if not self._subject.killed:
             self._diagnose_unterminated()
-        raise self._diagnosis("adapter-exited", f"The adapter {ending} before it answered `{self._command}`.")
+        raise self._diagnosis("adapter-exited", f"The adapter {how} before it answered `{self._command}`.")
 
     def _diagnose_unterminated(self) -> None:
         rest = bytes(self._pipes.unterminated)
@@ -178,7 +178,3 @@ def _quoted(line: bytes) -> str:
     return (
         f"`{line[:300].decode(errors='replace')}{'…' if len(line) > 300 else ''}`" if line.strip() else "a blank line"
     )
-
-
-def _ending(status: int) -> str:
-    return f"exited with status {status}" if status >= 0 else f"was ended by a signal ({signal.strsignal(-status)})"

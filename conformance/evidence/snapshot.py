@@ -38,6 +38,11 @@ def take_snapshot(root: Path) -> Snapshot:
     return dict(sorted(snapshot.items()))
 
 
+def as_evidence(snapshot: Snapshot) -> dict[str, bytes]:
+    """The regular files, by the paths under which a report keeps them."""
+    return {f"audit/{path}": entry.content for path, entry in snapshot.items() if entry.content is not None}
+
+
 def restore_snapshot(snapshot: Snapshot, root: Path) -> None:
     """Lay a snapshot's directories and regular files out under `root`."""
     for name, entry in snapshot.items():

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from ..faults.model import Fault
+from ..rules.at_rest.arithmetic import RETURNED
 from ..scenarios import steps
 from ..scenarios.model import Arm, Damage, Kill, Restart, Send, Step
 from . import strategies
@@ -87,13 +88,13 @@ class Host(RuleBasedStateMachine):
     @precondition(lambda self: self.turns)
     @rule(
         which=_which,
-        status=st.sampled_from(("done", "incomplete", "cancelled", "error", "interrupted", "unknown")),
+        status=st.sampled_from((*RETURNED, "error", "interrupted", "unknown")),
         reported=st.none() | strategies.totals,
         fault=strategies.faults,
     )
     def end_turn(self, which: int, status: str, reported: steps.Json | None, fault: Fault | None) -> None:
         del self.turns[turn := self._turn(which)]
-        returns = status in ("done", "incomplete", "cancelled")
+        returns = status in RETURNED
         self._act(steps.end(turn, status, reported=reported) if returns else steps.abort(turn, status), fault)
 
     @precondition(lambda self: self.bodies)

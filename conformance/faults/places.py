@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import stat
 
+from corteza_ref.audit.layout import is_hash
+
 from .model import Place
 
 STORE = "payloads"
@@ -33,3 +35,7 @@ def survey(root: str) -> dict[str, os.stat_result]:
             if stat.S_ISREG(status.st_mode):
                 found[os.path.relpath(path, root).replace(os.sep, "/")] = status
     return found
+
+
+def is_payload(path: str | None) -> bool:
+    return path is not None and is_hash(path.rpartition("/")[2])

@@ -11,7 +11,7 @@ from msgspec import structs
 from ..adapter.diagnoses import AdapterError
 from ..evidence.excerpts import attach_excerpts
 from ..evidence.playthrough import Playthrough
-from ..evidence.snapshot import Snapshot
+from ..evidence.snapshot import Snapshot, as_evidence
 from ..faults.abilities import can_inject
 from ..faults.model import FaultError
 from ..faults.tiers import best_tier
@@ -100,7 +100,7 @@ class _Hearing:
         if not self._referee.rig.keep_evidence or self.case.evidence:
             return
         disk = state or (self._latest.acts[-1].observation.after if self._latest.acts else {})
-        files = {f"audit/{path}": entry.content for path, entry in disk.items() if entry.content is not None}
+        files = as_evidence(disk)
         files |= self._latest.logs | {"scenario.json": msgspec.json.format(msgspec.json.encode(self._scenario))}
         self.case.evidence = {name: content[:_MAX_EVIDENCE_BYTES] for name, content in files.items()}
 

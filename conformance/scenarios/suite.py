@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ from msgspec import structs
 from ..adapter.diagnoses import AdapterError
 from ..faults.model import FaultError
 from ..gate.settings import Settings
+from ..parallel import cores
 from ..results import Case, Examination, Problem
 from .library import LIBRARY
 from .referee import Referee
@@ -75,8 +75,7 @@ def run_suite(
 
 
 def _default_jobs(names: Sequence[str]) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, _MAX_DEFAULT_JOBS, len(names) // _SCENARIOS_PER_WORKER))
+    return max(1, min(cores(), _MAX_DEFAULT_JOBS, len(names) // _SCENARIOS_PER_WORKER))
 
 
 def _is_hopeless(cases: Sequence[Case]) -> bool:

@@ -16,10 +16,11 @@ from ..faults.places import place_of
 from ..results import Problem, Summary
 from ..rules.judgement import Judgement
 from ..rules.live import Owed, judge_conduct, judge_states
+from ..wording import ending
 from .crashes import crash_states
 from .kinds import CLEAN, CRASH
-from .program import DIRECTORY_VARIABLE, PLACEHOLDER, Program, Run, run_program
-from .trials import Outcome, ending, evidence_of, last_lines
+from .program import DIRECTORY_VARIABLE, PLACEHOLDER, Program, Run, evidence_of, run_program
+from .trials import Outcome
 
 # Each snapshot reads the whole directory, so a long program gets as many as fit in this much reading.
 _SNAPSHOT_BYTES = 400_000_000
@@ -41,7 +42,7 @@ def run_clean(
 ) -> Run:
     """A run that succeeds and writes a stream in sight of the trace, or else UnsweepableError."""
     run = run_program(program, scratch, timeout=timeout, snapshot_before=snapshot_before)
-    stderr = "\n".join(last_lines(run.stderr))
+    stderr = "\n".join(run.last_words)
     if run.status is None:
         message = f"With no fault injected, the program or a process that it started ran for over {timeout:g} seconds."
         hint = "Give it a task that ends by itself, leaving nothing running, or raise --timeout."

@@ -27,8 +27,9 @@ from .options import Options, replay_command
 from .plan import Trial, plan_faults
 from .points import points_of
 from .program import Program, Run
-from .trials import Bench, Outcome, Yardstick, is_upkeep
+from .trials import Bench, Outcome
 from .workers import attempt_all
+from .yardstick import Yardstick, is_upkeep
 
 Progress = Callable[[int, str], object]  # after each run: how many are planned, and its fault
 

@@ -10,7 +10,7 @@ from .kinds import CRASH, KINDS
 from .options import Options
 from .plan import Plan
 from .program import Run
-from .trials import Yardstick
+from .yardstick import Yardstick
 
 
 def on_the_work(tally: Tally, clean: Run, plan: Plan, seed: int, *, crashes_sampled: bool) -> Iterator[str]:

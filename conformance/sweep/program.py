@@ -14,7 +14,7 @@ from msgspec import Struct
 from corteza_ref.audit.lines import open_regular
 
 from ..evidence.observation import Notices, Observation
-from ..evidence.snapshot import Snapshot, take_snapshot
+from ..evidence.snapshot import Snapshot, as_evidence, take_snapshot
 from ..faults.model import Fault, FaultError, Mutation
 from ..faults.subject import Subject
 from .crashes import Camera
@@ -22,6 +22,7 @@ from .crashes import Camera
 PLACEHOLDER = "{dir}"
 DIRECTORY_VARIABLE = "CORTEZA_AUDIT_DIR"
 
+_LAST_LINES = 6
 _USUAL_UMASK = 0o022  # a stricter one would hide a writer that leaves its modes to the umask
 
 
@@ -48,6 +49,10 @@ class Run(Struct, kw_only=True):
     @property
     def trace(self) -> list[Mutation]:
         return self.observation.trace or []
+
+    @property
+    def last_words(self) -> list[str]:
+        return self.stderr.strip().splitlines()[-_LAST_LINES:]
 
 
 def run_program(
@@ -104,6 +109,19 @@ def run_program(
             unexplained=subject.unexplained(),
             seconds=seconds,
         )
+
+
+def evidence_of(run: Run, state: Snapshot | None = None) -> dict[str, bytes]:
+    """The directory, by default as the run left it, with the program's output and the calls that it made."""
+    files = as_evidence(run.observation.after if state is None else state)
+    trace = "".join(f"{_traced(call)}\n" for call in run.trace)
+    return files | {"stdout.txt": run.stdout, "stderr.txt": run.stderr.encode(), "trace.txt": os.fsencode(trace)}
+
+
+def _traced(call: Mutation) -> str:
+    size = f" {len(call.data)} bytes" if call.operation == "write" else ""
+    cut = "" if call.written is None else f" after {call.written} bytes"
+    return f"{call.pid} {call.operation} {call.path}{size}" + (f"  <- {call.injected}{cut}" if call.injected else "")
 
 
 def _finish(subject: Subject, deadline: float) -> tuple[int | None, bytes, bytes]:

@@ -3,35 +3,21 @@
 from __future__ import annotations
 
 import os
-import signal
-from itertools import zip_longest
 from pathlib import Path
 
 from msgspec import Struct, field, structs
 
-from corteza_ref.audit import layout
-
 from ..evidence.excerpts import attach_excerpts
-from ..evidence.snapshot import Snapshot
 from ..faults.model import Mutation, Place
+from ..faults.places import is_payload
 from ..results import Finding
 from ..rules.judgement import Judgement
-from ..rules.live import Owed, judge_life
+from ..rules.live import judge_life
 from .plan import Trial
-from .program import Program, Run, run_program
+from .program import Program, Run, evidence_of, run_program
+from .yardstick import Yardstick, judge_host
 
 _MAX_STATES = 50
-_STDERR_LINES = 6
-
-
-class Yardstick(Struct, frozen=True, kw_only=True):
-    """What the clean runs agree on. None stands for what they do not."""
-
-    stdout: bytes | None
-    owed: Owed | None
-    timeout: float
-    calls: int
-    maintains: bool  # the program pins or expires payloads
 
 
 class Outcome(Struct, kw_only=True):
@@ -108,72 +94,6 @@ class _Erasures:
             appends = call.flags & (os.O_APPEND | os.O_TRUNC) == os.O_APPEND
             erases = call.operation not in ("write", "sync") and not appends
         else:
-            erases = (call.existed and _is_payload(call.path)) or _is_payload(call.source)
+            erases = (call.existed and is_payload(call.path)) or is_payload(call.source)
         self._left -= erases
         return erases and self._left >= 0
-
-
-def judge_host(run: Run, yardstick: Yardstick, judgement: Judgement) -> None:
-    message = f"The program was still running after {run.seconds:.0f} seconds."
-    if not judgement.require("host.finishes", run.status is not None, message) or _may_fail_visibly(run, yardstick):
-        return
-    message = f"The program {ending(run.status)}, where without the fault it succeeds."
-    found = "\n".join([ending(run.status), *last_lines(run.stderr)])
-    if not judgement.require("host.exit-status", run.status == 0, message, expected="exit status 0", found=found):
-        return
-    if yardstick.stdout is None:
-        return
-    judgement.exercise("host.output")
-    lines = zip_longest(yardstick.stdout.split(b"\n"), run.stdout.split(b"\n"), fillvalue=b"(the end of the output)")
-    for number, (expected, printed) in enumerate(lines, 1):
-        if expected != printed:
-            judgement.fail(
-                "host.output",
-                f"Line {number} of the program's stdout differs from a clean run's.",
-                expected=expected.decode(errors="replace") or "(nothing)",
-                found=printed.decode(errors="replace") or "(nothing)",
-            )
-            return
-
-
-def _may_fail_visibly(run: Run, yardstick: Yardstick) -> bool:
-    """Pins and expiry are what the host asked for, not observations of it, so it is told when they fail."""
-    return yardstick.maintains and any(
-        is_upkeep(call)
-        or call.path.endswith(layout.LOCK_SUFFIX)
-        or (call.operation == "unlink" and _is_payload(call.path))
-        for call in run.trace
-        if call.injected
-    )
-
-
-def is_upkeep(call: Mutation) -> bool:
-    return layout.PIN_SUFFIX in call.path or layout.MAINTENANCE in call.path.split("/")
-
-
-def _is_payload(path: str | None) -> bool:
-    return path is not None and layout.is_hash(path.rpartition("/")[2])
-
-
-def ending(status: int | None) -> str:
-    if status is None:
-        return "did not finish"
-    return f"exited with status {status}" if status >= 0 else f"died of signal {-status} ({signal.strsignal(-status)})"
-
-
-def last_lines(text: str) -> list[str]:
-    return text.strip().splitlines()[-_STDERR_LINES:]
-
-
-def evidence_of(run: Run, state: Snapshot | None = None) -> dict[str, bytes]:
-    """The directory, by default as the run left it, with the program's output and the calls that it made."""
-    snapshot = run.observation.after if state is None else state
-    files = {f"audit/{path}": entry.content for path, entry in snapshot.items() if entry.content is not None}
-    trace = "".join(f"{_traced(call)}\n" for call in run.trace)
-    return files | {"stdout.txt": run.stdout, "stderr.txt": run.stderr.encode(), "trace.txt": os.fsencode(trace)}
-
-
-def _traced(call: Mutation) -> str:
-    size = f" {len(call.data)} bytes" if call.operation == "write" else ""
-    cut = "" if call.written is None else f" after {call.written} bytes"
-    return f"{call.pid} {call.operation} {call.path}{size}" + (f"  <- {call.injected}{cut}" if call.injected else "")

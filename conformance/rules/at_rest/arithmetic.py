@@ -24,6 +24,8 @@ SOURCES = {
 }
 COUNT_KEYS = (*SOURCES, "cache_creation")
 
+RETURNED = ("done", "incomplete", "cancelled")  # the statuses of a turn that gave its caller a result
+
 _SPLIT_KEYS = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 _LABELS = {"reported": "reported_turn_total", "checkpoints": "checkpoints_partial"}
 COVERAGE_LABELS = ("requests_complete", "requests_partial", "unknown", *_LABELS.values())

@@ -18,7 +18,6 @@ from .state import Stream, Turn
 MAX_DOUBTS = 6
 
 Usage = dict[str, Any] | None
-_RETURNED = ("done", "incomplete", "cancelled")
 
 
 def as_dict(usage: object) -> Usage:
@@ -157,7 +156,7 @@ def _judge_basis(stream: Stream, turn: Turn, end: records.TurnEnd, line: int) ->
         requests=arithmetic.is_known(requests),
         reported=arithmetic.is_known(reported),
         checkpoint=basis == "checkpoints" and known,
-        returned=end.termination.status in _RETURNED and not end.condition_classes,
+        returned=end.termination.status in arithmetic.RETURNED and not end.condition_classes,
     )
     # Totals that hold no count leave it open whether the writer took them for known.
     if basis not in allowed and not (not known and getattr(end, f"{basis.removesuffix('s')}_usage", None)):

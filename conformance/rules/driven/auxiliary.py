@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement
-from .script import Script, ScriptedTurn, Written, require_value, require_written
-from .shared import require_derived, require_link
+from .demands import require_derived, require_link, require_value, require_written
+from .script import Script, ScriptedTurn, Written
 
 _POINTERS = ("auxiliary_dispatch", "auxiliary_exit", "auxiliary_turn")
 

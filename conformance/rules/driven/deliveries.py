@@ -6,8 +6,8 @@ from hashlib import sha256
 
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement
-from .script import Script, Written, require_fields, require_value, require_written
-from .shared import require_link
+from .demands import require_fields, require_link, require_value, require_written
+from .script import Script, Written
 
 
 def judge_deliveries(script: Script, judgement: Judgement) -> None:

@@ -11,9 +11,9 @@ from corteza_ref.audit.layout import TOOL_WORKERS
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement
 from ..live.records import payload_refs
+from .demands import require_link, require_value
 from .limits import DEFAULT_LIMITS, stored_sizes
-from .script import Script, ScriptedTurn, Written, require_value
-from .shared import require_link
+from .script import Script, ScriptedTurn, Written
 from .tools import judge_output
 
 _STEPS = ("tool_capture_start", "tool_payload", "tool_capture_end")

@@ -10,8 +10,8 @@ from corteza_ref.audit.lines import MalformedError, parse_json
 from ...evidence.playthrough import Exchange
 from ...evidence.schemas import load_schema, violation
 from ..judgement import Judgement
-from .script import Script, ScriptedTurn, require_value, require_written
-from .shared import judge_required_write, require_derived, require_link
+from .demands import judge_required_write, require_derived, require_link, require_value, require_written
+from .script import Script, ScriptedTurn
 
 
 def judge_jobs(script: Script, judgement: Judgement) -> None:

@@ -13,9 +13,9 @@ from ...evidence.schemas import violation
 from ...evidence.streams import parsed_streams
 from ..judgement import Judgement
 from ..live.records import payload_refs
+from .demands import judge_required_write, require_derived
 from .limits import is_intact
 from .script import Script
-from .shared import judge_required_write, require_derived
 
 
 def judge_journal(script: Script, judgement: Judgement) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..judgement import Judgement
+from .demands import changed_files
 from .script import Script
-from .shared import changed_files
 
 
 def judge_reading(script: Script, judgement: Judgement) -> None:

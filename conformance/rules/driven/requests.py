@@ -9,7 +9,8 @@ from typing import Any
 
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement
-from .script import Script, ScriptedTurn, Written, require_fields, require_written
+from .demands import require_fields, require_written
+from .script import Script, ScriptedTurn, Written
 
 ENDINGS = ("request_end", "request_error")
 _PARTS = ("system", "instructions", "tools", "messages", "input")

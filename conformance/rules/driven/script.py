@@ -17,12 +17,6 @@ from ...evidence.playthrough import Act, Exchange
 from ...evidence.records import TYPES
 from ...evidence.snapshot import Snapshot
 from ...evidence.streams import parsed_streams
-from ..judgement import Judgement
-
-RETURNED = ("done", "incomplete", "cancelled")
-
-# The schemas let any nullable field be left out. These are promised wherever the host supplied them.
-_NEEDED_WHEN_KNOWN = ("requested_model", "reported_model", "raw_usage")
 
 
 class Written(Struct, frozen=True):
@@ -170,27 +164,3 @@ def _turns(act: Act) -> Iterator[ScriptedTurn]:
             yield by_handle[handle]
         if handle in by_handle:
             by_handle[handle].exchanges.append(exchange)
-
-
-def require_written(judgement: Judgement, exchange: Exchange, found: list[Written], due: int, what: str) -> bool:
-    """Whether a command that met no fault left the records that were due from it."""
-    message = f"`{exchange.name}` was answered, and the stream had {len(found)} of its {due} {what} records."
-    return judgement.require("stream.written-on-return", len(found) >= due, message)
-
-
-def require_fields(judgement: Judgement, rule: str, written: Written, expected: dict[str, Any]) -> None:
-    judgement.exercise(rule)
-    for key, value in expected.items():
-        found = written.record.get(key)
-        if found != value and (found is not None or key in _NEEDED_WHEN_KNOWN):
-            message = f"This {written.type} has the wrong `{key}`."
-            judgement.fail(rule, message, expected=value, found=found, **written.place)
-
-
-def require_value(judgement: Judgement, rule: str, written: Written, key: str, expected: object) -> None:
-    """For a field that the specification asks for, although its schema lets it be left out. `key` may be dotted."""
-    found: Any = written.record
-    for name in key.split("."):
-        found = (found or {}).get(name)
-    message = f"This {written.type} has the wrong `{key}`."
-    judgement.require(rule, found == expected, message, expected=expected, found=found, **written.place)

@@ -8,7 +8,8 @@ from typing import Any
 
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement
-from .script import Script, Written, require_fields
+from .demands import require_fields
+from .script import Script, Written
 
 _STEPS = ("tool_call", "policy", "approval", "deny", "declined", "start", "tool_payload", "ran")
 

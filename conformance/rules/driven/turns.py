@@ -9,9 +9,11 @@ from corteza_ref.audit.layout import PAYLOADS, STREAM_SUFFIX
 
 from ...evidence.playthrough import Exchange
 from ...evidence.streams import parsed_streams
+from ..at_rest.arithmetic import RETURNED
 from ..judgement import Judgement
 from ..live.records import payload_refs
-from .script import RETURNED, Script, ScriptedTurn, Written, require_fields, require_written
+from .demands import require_fields, require_written
+from .script import Script, ScriptedTurn, Written
 
 
 def judge_turns(script: Script, judgement: Judgement) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement
 from ..live.life import is_maintenance
+from .demands import changed_files
 from .limits import is_intact, store_sizes
 from .script import Script, ScriptedTurn, Written
-from .shared import changed_files
 
 _DEFAULT_DAYS = 30
 _FRESH_DAYS = 1

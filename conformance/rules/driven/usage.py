@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ...evidence.playthrough import Exchange
+from ...wording import count
 from ..at_rest import arithmetic
-from ..at_rest.arithmetic import Counts
+from ..at_rest.arithmetic import RETURNED, Counts
 from ..judgement import Judgement
 from .requests import ENDINGS
-from .script import RETURNED, Script, ScriptedTurn, Written
+from .script import Script, ScriptedTurn, Written
 
 
 class _Truth:
@@ -50,7 +51,7 @@ def judge_usage(script: Script, judgement: Judgement) -> None:
 def _judge_record(truth: _Truth, end: Written, judgement: Judgement) -> None:
     record = end.record
     coverage = record["request_coverage"]
-    message = f"`request_coverage` is wrong for this turn, which made {truth.attempts} attempts."
+    message = f"`request_coverage` is wrong for this turn, which made {count(truth.attempts, 'attempt')}."
     details = {"expected": " or ".join(sorted(truth.coverages)), "found": coverage, **end.place}
     if not judgement.require("usage.coverage-table", coverage in truth.coverages, message, **details):
         return

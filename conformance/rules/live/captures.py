@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from pathlib import PureWindowsPath
-from typing import Any
+from corteza_ref.audit.layout import PAYLOADS, PIN_SUFFIX
 
-from corteza_ref.audit.layout import PAYLOADS, PIN_SUFFIX, is_hash
-
+from ...faults.places import is_payload
+from ..at_rest.rows import base_name
 from ..judgement import Judgement
 from .life import Life, is_maintenance
 from .owed import Owed
@@ -35,7 +34,7 @@ def _judge_stored(life: Life, judgement: Judgement) -> None:
     may_vanish = life.seen.killed or life.seen.planted or any(map(is_maintenance, life.seen.after))
     judged: set[str] = set()
     for stream, line, ref in life.refs:
-        store, digest = _store_name(ref), ref["hash"]
+        store, digest = base_name(str(ref.get("store"))), ref["hash"]
         folder, _, name = stream.path.rpartition("/")
         path = f"{folder}/{PAYLOADS}/{store}/{digest}".lstrip("/")
         if ref["status"] != "stored" or path in judged or path in life.seen.planted or not name.startswith(f"{store}."):
@@ -80,7 +79,7 @@ def _judge_staging(life: Life, judgement: Judgement) -> None:
     if life.seen.killed or _removal_failed(life):
         return
     for path in {call.path for _, call in life.calls if call.place == "store" and call.operation == "write"}:
-        if not (is_hash(path.rpartition("/")[2]) or path.endswith(PIN_SUFFIX)):
+        if not (is_payload(path) or path.endswith(PIN_SUFFIX)):
             message = "A capture failed, and its staging file was left behind."
             judgement.require("quota.staging-removed", path not in life.seen.after, message, path=path)
 
@@ -135,7 +134,3 @@ def _judge_second_chances(life: Life, owed: Owed | None, judgement: Judgement) -
             message = "This capture failed although the fault had lifted before its turn began."
             judgement.fail("quota.store-recovery", message, path=stream.path, line=line.number)
             return
-
-
-def _store_name(ref: dict[str, Any]) -> str:
-    return PureWindowsPath(str(ref.get("store"))).name  # which splits at either kind of slash

@@ -1,4 +1,4 @@
-"""What several profiles share: links to turns, derived usage, required writes and files that must stay as they are."""
+"""Demands that several profiles make: of due records, fields, links to turns, derived usage and required writes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,34 @@ from typing import Any
 from ...evidence.playthrough import Exchange
 from ..at_rest import arithmetic
 from ..judgement import Judgement
-from .script import Script, ScriptedTurn
+from .script import Script, ScriptedTurn, Written
+
+# The schemas let any nullable field be left out. These are promised wherever the host supplied them.
+_NEEDED_WHEN_KNOWN = ("requested_model", "reported_model", "raw_usage")
+
+
+def require_written(judgement: Judgement, exchange: Exchange, found: list[Written], due: int, what: str) -> bool:
+    """Whether a command that met no fault left the records that were due from it."""
+    message = f"`{exchange.name}` was answered, and the stream had {len(found)} of its {due} {what} records."
+    return judgement.require("stream.written-on-return", len(found) >= due, message)
+
+
+def require_fields(judgement: Judgement, rule: str, written: Written, expected: dict[str, Any]) -> None:
+    judgement.exercise(rule)
+    for key, value in expected.items():
+        found = written.record.get(key)
+        if found != value and (found is not None or key in _NEEDED_WHEN_KNOWN):
+            message = f"This {written.type} has the wrong `{key}`."
+            judgement.fail(rule, message, expected=value, found=found, **written.place)
+
+
+def require_value(judgement: Judgement, rule: str, written: Written, key: str, expected: object) -> None:
+    """For a field that the specification asks for, although its schema lets it be left out. `key` may be dotted."""
+    found: Any = written.record
+    for name in key.split("."):
+        found = (found or {}).get(name)
+    message = f"This {written.type} has the wrong `{key}`."
+    judgement.require(rule, found == expected, message, expected=expected, found=found, **written.place)
 
 
 def require_link(
