@@ -1,5 +1,6 @@
 """Small turns of phrase that findings and reports share."""
 
+import re
 import signal
 from collections.abc import Sequence
 
@@ -13,7 +14,16 @@ def some(names: Sequence[str], limit: int) -> str:
     return ", ".join(names[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def clip(text: str, limit: int) -> str:
+    """Cut text that is still to be redacted. It ends after a whole word, since redaction may not know half a secret."""
+    if len(text) <= limit:
+        return text
+    words = re.match(r"""(?s).*[\s"']""", text[:limit])
+    return (words[0] if words else "") + "…"
+
+
 def shorten(text: str, limit: int) -> str:
+    """Cut text that has been redacted."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 

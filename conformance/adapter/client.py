@@ -12,7 +12,7 @@ import msgspec
 from corteza_ref.audit.lines import LimitError, MalformedError, parse_json
 
 from ..faults.subject import Subject
-from ..wording import ending
+from ..wording import clip, ending
 from . import protocol
 from .diagnoses import AdapterError
 from .pipes import FloodError, Pipes
@@ -20,6 +20,8 @@ from .protocol import Hello, Message
 
 _MAX_EFFECTS = 100
 _GRACE_SECONDS = 2.0
+_QUOTED_CHARS = 300
+_STDERR_LINES = 20
 _SHOWN_BYTES = 2000
 
 
@@ -163,7 +165,8 @@ class Client:
             return None
 
     def _diagnosis(self, code: str, message: str) -> AdapterError:
-        return AdapterError(code, message, "\n".join(self.stderr[-4000:].splitlines()[-20:]))
+        last_lines = self.stderr.splitlines()[-_STDERR_LINES:]
+        return AdapterError(code, message, "\n".join(clip(line, _QUOTED_CHARS) for line in last_lines))
 
 
 def _as_object(line: bytes) -> Message | None:
@@ -175,6 +178,4 @@ def _as_object(line: bytes) -> Message | None:
 
 
 def _quoted(line: bytes) -> str:
-    return (
-        f"`{line[:300].decode(errors='replace')}{'…' if len(line) > 300 else ''}`" if line.strip() else "a blank line"
-    )
+    return f"`{clip(line.decode(errors='replace'), _QUOTED_CHARS)}`" if line.strip() else "a blank line"

@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Any
 
 from ..results import Case, Command, Finding
+from ..wording import clip
 from .catalogue import CATALOGUE
 
 MAX_FINDINGS_PER_RULE = 1000
@@ -83,4 +84,4 @@ def _shown(value: object) -> str | None:
     if value is _UNSAID:
         return None
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
-    return text if len(text) <= MAX_VALUE_CHARS else text[:MAX_VALUE_CHARS] + "…"
+    return clip(text, MAX_VALUE_CHARS)

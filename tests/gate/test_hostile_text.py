@@ -14,6 +14,8 @@ from markdown_it import MarkdownIt
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings
 from corteza_conformance.reports import render
+from corteza_conformance.reports.redaction import redact
+from corteza_conformance.rules.judgement import MAX_VALUE_CHARS, Judgement
 from tests.gate.samples import MARKUP, checked, finding, gate, saturated
 
 CONTROLS = "a\x1b]0;title\x07\x00\x9b\u202e\ud800\r\n::error::x\n  ::add-mask::y ##[group]z ##vso[task.complete]"
@@ -68,3 +70,11 @@ def test_any_text_gives_well_formed_documents(text):
     for form in ("json", "sarif"):
         json.loads(render(report, form).encode())
     assert render(report, "text").encode().startswith(b"COULD NOT JUDGE")
+
+
+@pytest.mark.parametrize("secret", ["sk-" + "hunter2" * 5, "https://me:" + "hunter2" * 5 + "@host.invalid"])
+def test_text_that_is_cut_before_redaction_keeps_no_part_of_a_credential(secret):
+    for padding in range(MAX_VALUE_CHARS - len(secret), MAX_VALUE_CHARS):
+        judgement = Judgement("check")
+        judgement.fail("record.schema", "Wrong.", found=f"{'x' * padding} {secret}")
+        assert "hu" not in redact(judgement.findings[0].found)

@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from corteza_conformance.gate.selection import Selection
 from corteza_conformance.gate.settings import Settings
+from corteza_conformance.reports.redaction import redact
 from corteza_conformance.scenarios.rig import Rig
 from corteza_conformance.scenarios.suite import run_suite
 from tests.run.support import CLI, broken_adapter, judged, rules_with
@@ -107,3 +109,15 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+@pytest.mark.parametrize(
+    "program",
+    ["print('x ' * 141 + KEY)", "print(KEY, 'x ' * 1982, file=sys.stderr)"],
+    ids=["cut at its end", "cut at its start"],
+)
+def test_a_diagnosis_keeps_no_part_of_a_credential(program):
+    script = f"import sys; input(); KEY = 'sk-' + 'hunter2' * 5; {program}"
+    [problem] = problems_with((sys.executable, "-c", script))
+    assert "x" in problem.message + problem.detail
+    assert "hunter" not in redact(problem.message + problem.detail)

@@ -151,3 +151,10 @@ def test_each_process_may_give_the_notice_once():
 def test_rules_that_need_a_trace_are_not_exercised_without_one():
     exercised = judge(after={"a.jsonl": stream(*TURNS)}).exercised
     assert not exercised & {"reservation.before-stream", "reservation.exclusive", "gap.exact-count", "tail.line-ended"}
+
+
+def test_a_changed_line_is_quoted_whole_so_that_redaction_knows_its_credentials():
+    was, now = (f'{{"token": "{letter * 100}"}}' for letter in "ab")
+    earlier, later = ({"a.jsonl": stream("turn_start", line.encode())} for line in (was, now))
+    [finding] = [each for each in judge(states=[earlier], after=later).findings if each.rule == "tail.append-only"]
+    assert (finding.line, finding.expected, finding.found) == (2, was, now)

@@ -8,13 +8,14 @@ from typing import Any
 from ...evidence import records
 from ...evidence.decoding import VERSION, Invalid, Item, Malformed, OtherVersion
 from ...results import Mark
-from ...wording import count
+from ...wording import clip, count
 from . import arithmetic, fragments, turns
 from .holes import Cause, Hole
 from .rows import Tokens
 from .state import Ending, Stream, Turn
 
 MAX_FRAGMENTS = 64
+_TYPE_CHARS = 80
 
 
 class Tear:
@@ -109,7 +110,7 @@ def on_gap(stream: Stream, record: records.Gap, line: int) -> None:
 
 
 def on_unknown_type(stream: Stream, record: records.Envelope, line: int) -> None:
-    stream.fail("record.unknown-type", line, f"The type {record.type[:80]!r} is unknown.")
+    stream.fail("record.unknown-type", line, f"The type {clip(record.type, _TYPE_CHARS)!r} is unknown.")
 
 
 def on_other_version(stream: Stream, item: OtherVersion, line: int) -> None:
@@ -128,7 +129,7 @@ def on_invalid(stream: Stream, item: Invalid, line: int) -> None:
         stream.fail("record.limit", line, "This record was not judged: it holds a number of 2^63 or more.")
     else:
         details = {"expected": violation.expected, "found": violation.found} if violation.expected else {}
-        stream.fail("record.schema", line, violation.sentence(kind[:80]), **details)
+        stream.fail("record.schema", line, violation.sentence(clip(kind, _TYPE_CHARS)), **details)
     if kind == "gap" and type(fields.get("lost_records")) is int and 0 < fields["lost_records"] <= records.MAX_INTEGER:
         stream.totals.lost_records += fields["lost_records"]
     stream.holes.add(Hole(line, "opaque", math.inf, "" if kind == "gap" else kind or "unnamed"))

@@ -51,13 +51,15 @@ def _require_growth(path: str, earlier: bytes, later: bytes, judgement: Judgemen
     if later.startswith(earlier):
         return True
     kept = next((index for index, byte in enumerate(later[: len(earlier)]) if byte != earlier[index]), len(later))
+    line_start = earlier.rfind(b"\n", 0, kept) + 1  # whole lines, since redaction may not know half a secret
+    was, now = (content[line_start:].partition(b"\n")[0].decode(errors="replace") for content in (earlier, later))
     judgement.fail(
         "tail.append-only",
         f"The stream held {len(earlier)} bytes, and later only the first {kept} of them were as before.",
         path=path,
         line=earlier.count(b"\n", 0, kept) + 1,
-        expected=earlier[kept : kept + 80].decode(errors="replace"),
-        found=later[kept : kept + 80].decode(errors="replace") or "the end of the file",
+        expected=was,
+        found=now or "the end of the file",
     )
     return False
 
