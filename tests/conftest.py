@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from corteza_conformance.faults.tiers import best_tier
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -24,3 +26,9 @@ def corteza_trees(shared_data, tmp_path_factory):
     with tarfile.open(shared_data / "corteza-trees.tar.gz") as archive:
         archive.extractall(folder, filter="tar")
     return folder
+
+
+@pytest.fixture
+def seccomp():
+    if best_tier() != "seccomp":
+        pytest.skip("this needs the seccomp tier")

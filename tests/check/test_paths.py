@@ -8,16 +8,15 @@ import tempfile
 
 import msgspec
 import pytest
-from click.testing import CliRunner
 
 from corteza_conformance.check import check_paths, workers
-from corteza_conformance.cli import main
 from corteza_conformance.evidence import spool
 from corteza_conformance.evidence.excerpts import attach_excerpts
 from corteza_conformance.evidence.streams import parsed_streams
 from corteza_ref.audit import lines
 from tests.check import build
 from tests.check.build import gap, ref, rules_of, send, start, torn, tree, turn, turn_ref, written
+from tests.commands import invoke
 
 NULL = f"payloads/w1/{ref()['hash']}"
 
@@ -142,7 +141,7 @@ def test_parsed_streams_leaves_out_what_is_no_stream():
     ],
 )
 def test_the_command_gives_its_verdict_as_the_exit_status(tmp_path, stream, options, status):
-    outcome = CliRunner().invoke(main, ["check", str(written(tmp_path, stream)), "--format", "json", *options])
+    outcome = invoke("check", written(tmp_path, stream), "--format", "json", *options)
     assert outcome.exit_code == status
     assert json.loads(outcome.stdout)["summary"]["streams"] == 1
 

@@ -3,12 +3,11 @@
 import json
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from corteza_conformance.faults.tiers import best_tier
+from tests.commands import judged
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "node-writer"
 ADAPTER = ("--", "node", EXAMPLE / "adapter.js")
@@ -18,23 +17,17 @@ pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="node is not in
 
 
 @pytest.fixture
-def judged(tmp_path):
-    if best_tier() != "seccomp":
-        pytest.skip("a whole verdict needs the seccomp fault tier")
-
+def passing(tmp_path, seccomp):
     def report(command, *arguments):
-        line = [sys.executable, "-m", "corteza_conformance", command, "--format", "json", *arguments]
-        result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
-        assert result.stdout, result.stderr
-        found = json.loads(result.stdout)
-        assert result.returncode == 0, [found.get(key) for key in ("problems", "findings", "rules")]
+        status, found = judged(command, *arguments, cwd=tmp_path)
+        assert status == 0, [found.get(key) for key in ("problems", "findings", "rules")]
         return found
 
     return report
 
 
-def test_run_passes_core(judged):
-    assert judged("run", *ADAPTER)["profiles"] == ["core"]
+def test_run_passes_core(passing):
+    assert passing("run", *ADAPTER)["profiles"] == ["core"]
 
 
 @pytest.mark.parametrize(
@@ -59,12 +52,12 @@ def test_a_body_is_cut_into_the_specified_parts(body, parts):
 
 
 @pytest.mark.full
-def test_the_host_survives_every_fault_at_every_call(judged):
-    notes = " ".join(judged("sweep", "--max-runs", "5000", *HOST)["notes"])
+def test_the_host_survives_every_fault_at_every_call(passing):
+    notes = " ".join(passing("sweep", "--max-runs", "5000", *HOST)["notes"])
     assert "runs with a fault" in notes
     assert "sample" not in notes
 
 
 @pytest.mark.full
-def test_exploring_finds_nothing(judged):
-    assert judged("explore", "--seed", "1", "--budget", "60", *ADAPTER)["verdict"] == "pass"
+def test_exploring_finds_nothing(passing):
+    assert passing("explore", "--seed", "1", "--budget", "60", *ADAPTER)["verdict"] == "pass"

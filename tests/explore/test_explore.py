@@ -11,7 +11,8 @@ from corteza_conformance.explore.pruning import prune
 from corteza_conformance.scenarios import steps
 from corteza_conformance.scenarios.model import Restart
 from corteza_conformance.scenarios.rig import Rig
-from tests.run.support import broken_adapter, judged
+from tests.commands import judged
+from tests.run.support import broken_adapter
 
 THREE_STEPS = sys.executable, str(Path(__file__).with_name("three_step_adapter.py"))
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from corteza_conformance.explore.replays import ReplayError, load_replay, save_replay
+from tests.commands import cli, judged
 from tests.explore.test_explore import THREE_STEPS
-from tests.run.support import cli, judged
 
 STORED = Path(__file__).with_name("stored")
 VERSION_1 = STORED / "version-1.json"

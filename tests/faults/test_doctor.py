@@ -3,10 +3,9 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from corteza_conformance.cli import main
 from corteza_conformance.faults.tiers import TIER_VARIABLE, TIERS, best_tier
+from tests.commands import invoke
 from tests.faults.toys import needs, run
 
 
@@ -14,7 +13,7 @@ from tests.faults.toys import needs, run
 def test_the_variable_turns_stronger_tiers_off(monkeypatch, tier):
     monkeypatch.setenv(TIER_VARIABLE, tier)
     needs(tier)
-    report = json.loads(CliRunner().invoke(main, ["doctor", "--format", "json"]).stdout)
+    report = json.loads(invoke("doctor", "--format", "json").stdout)
     assert report["tier"] == best_tier() == tier
     missing = [each for each in report["tiers"] if not each["available"]]
     assert [each["tier"] for each in missing] == list(TIERS[: TIERS.index(tier)])
@@ -23,7 +22,7 @@ def test_the_variable_turns_stronger_tiers_off(monkeypatch, tier):
 
 def test_a_bad_tier_name_is_a_usage_error(monkeypatch):
     monkeypatch.setenv(TIER_VARIABLE, "ptrace")
-    result = CliRunner().invoke(main, ["doctor"])
+    result = invoke("doctor")
     assert result.exit_code == 2
     assert "must be one of seccomp, limit, paths" in result.stderr
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from corteza_conformance.faults.tiers import TIER_VARIABLE, probe
+from corteza_conformance.faults.tiers import TIER_VARIABLE
 from corteza_conformance.testing import (
     assert_conforms,
     assert_survives,
@@ -31,12 +31,6 @@ def writer(directory):
     writer = runpy.run_path("host.py")["serve"](directory, turns=2)
     yield writer
     writer.close()
-
-
-@pytest.fixture
-def seccomp():
-    if not (status := probe()[0]).available:
-        pytest.skip(status.reason)
 
 
 def test_turns_are_asserted_in_order_and_by_role(directory, writer):

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from corteza_conformance.faults.tiers import probe
 from tests.gate import hosts
+from tests.pages import DOCS, code_blocks
 
 TESTS = """
 import pytest
@@ -84,12 +84,9 @@ def test_the_fixture_fails_the_test_that_left_bad_records(tmp_path, arguments):
     assert "turn.unresolved" in results["test_strict"]["failure"]
 
 
-def test_the_documented_example_passes(tmp_path):
-    if not (seccomp := probe()[0]).available:
-        pytest.skip(seccomp.reason)
+def test_the_documented_example_passes(tmp_path, seccomp):
     hosts.install()
-    page = (Path(__file__).resolve().parents[2] / "docs" / "ci.md").read_text()
-    Path("test_host.py").write_text(page.split("```python\n")[1].split("```")[0])
+    Path("test_host.py").write_text(code_blocks(DOCS / "ci.md", "python")[0])
     assert list(run_pytest(tmp_path, "-n", "2").values()) == [{}, {}]
 
 

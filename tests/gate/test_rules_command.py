@@ -1,18 +1,16 @@
 import json
-from pathlib import Path
 
-from click.testing import CliRunner
-
-from corteza_conformance.cli.rules import command
 from corteza_conformance.reports.escaping import as_prose
 from corteza_conformance.rules.catalogue import CATALOGUE
+from tests.commands import invoke
 from tests.gate.samples import GAP, TOOL, WARNING
+from tests.pages import DOCS
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "rules.md"
+PAGE = DOCS / "rules.md"
 
 
 def rules(*arguments):
-    return CliRunner().invoke(command, arguments, catch_exceptions=False)
+    return invoke("rules", *arguments)
 
 
 def listed(*arguments):

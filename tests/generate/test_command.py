@@ -2,21 +2,15 @@ import json
 import os
 import resource
 import subprocess
-import sys
 
 import pytest
-from click.testing import CliRunner
 
-from corteza_conformance.cli import main
 from corteza_conformance.generate import FAULTS, GenerateError, Shape, generate
+from tests.commands import CLI, invoke
 from tests.generate.support import answers, assert_right_answers, contents, places
-from tests.guides.commands import DOCS, code_blocks, run_commands
+from tests.pages import DOCS, code_blocks, run_commands
 
-COMMAND = [sys.executable, "-m", "corteza_conformance", "generate"]
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)))
+COMMAND = [*CLI, "generate"]
 
 
 def test_the_answers_match_the_json_report(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from corteza_conformance.generate.corpus import main
 from corteza_conformance.rules.catalogue import CATALOGUE
 from corteza_ref.audit.redaction import Redactor
 from tests.generate.support import EVENT_TYPES, answers, assert_right_answers, contents, reader_result, records_of
-from tests.guides.commands import DOCS
+from tests.pages import DOCS
 
 PROJECT = DOCS.parent
 CORPUS = PROJECT / "fixtures"

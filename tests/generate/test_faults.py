@@ -10,7 +10,7 @@ import pytest
 
 from corteza_conformance.generate import FAULTS, GenerateError, Shape, generate
 from tests.generate.support import answers, assert_right_answers, contents
-from tests.guides.commands import DOCS
+from tests.pages import DOCS
 
 LISTED = [name for name, fault in FAULTS.items() if not fault.hazard]
 SMALL = [name for name in LISTED if name != "oversized-line"]

@@ -1,9 +1,9 @@
-from tests.guides.commands import DOCS, code_blocks, run_commands
+from tests.pages import DOCS, code_blocks, run_commands
 
 GUIDE = DOCS / "guides" / "host-owners.md"
 
 
-def test_a_host_goes_green_then_red_at_its_bug_then_green_with_a_baseline(tmp_path):
+def test_a_host_goes_green_then_red_at_its_bug_then_green_with_a_baseline(tmp_path, seccomp):
     [host] = code_blocks(GUIDE, "python")
     (tmp_path / "host.py").write_text(host)
     output = run_commands(GUIDE, tmp_path)

@@ -1,7 +1,7 @@
 import runpy
 import sys
 
-from tests.guides.commands import DOCS, run_commands
+from tests.pages import DOCS, run_commands
 
 
 def test_the_guide_works_as_printed_and_its_reader_agrees_with_the_corpus(tmp_path, monkeypatch, capsys):

@@ -7,11 +7,10 @@ import pytest
 
 from corteza_conformance.faults.model import Fault
 from corteza_conformance.faults.subject import Subject
-from corteza_conformance.faults.tiers import best_tier
 from corteza_ref import audit_read
 from tests.reading.support import age, cli, path_of, record_turn, snapshot
 
-pytestmark = pytest.mark.skipif(best_tier() != "seccomp", reason="crash points need the seccomp tier")
+pytestmark = pytest.mark.usefixtures("seccomp")
 
 SAMPLE = 4
 EVERYWHERE = ("stream", "store", "reservation", "other")

@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from corteza_conformance.faults.tiers import best_tier
 from corteza_conformance.scenarios.referee import Referee
 from corteza_conformance.scenarios.rig import Rig
 
@@ -24,9 +23,3 @@ def _cached_bytecode(monkeypatch, bytecode_folder):
 def hello():
     """The reference's, which spares each mutant a greeting."""
     return Referee(Rig()).hello
-
-
-@pytest.fixture
-def seccomp():
-    if best_tier() != "seccomp":
-        pytest.skip("this needs the seccomp tier")

@@ -6,7 +6,7 @@ import pytest
 
 from corteza_conformance.mutants.patching import replace
 from corteza_conformance.mutants.registry import MUTANTS, ODDITIES, VARIANTS, adapter_command, host_command
-from tests.run.support import cli
+from tests.commands import cli
 
 
 def test_the_listing_names_every_writer_and_its_rule():

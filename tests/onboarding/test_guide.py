@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from corteza_conformance.faults.tiers import best_tier
-from tests.guides.commands import DOCS, code_blocks
-from tests.onboarding.commands import PATIENT, connect, shell
+from tests.commands import shell
+from tests.onboarding.support import PATIENT, connect
+from tests.pages import DOCS, code_blocks
 
 GUIDE = DOCS / "guides" / "writer-authors.md"
 INIT, SMOKE, *LATER = (line for block in code_blocks(GUIDE, "sh") for line in block.splitlines())
@@ -31,9 +31,7 @@ def test_it_reaches_a_green_smoke(project):
 
 
 @pytest.mark.full
-def test_it_reaches_a_green_run_and_explore(project):
-    if best_tier() != "seccomp":
-        pytest.skip("a whole verdict needs the seccomp fault tier")
+def test_it_reaches_a_green_run_and_explore(project, seccomp):
     printed = {line.split()[1]: succeed(line, project) for line in LATER}
     assert printed["run"].startswith("CONFORMS")
     assert printed["explore"].startswith("CONFORMS")

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from corteza_conformance.onboarding.skeleton import LANGUAGES
-from tests.onboarding.commands import invoke
+from tests.commands import invoke
 
 
 @pytest.fixture(autouse=True)

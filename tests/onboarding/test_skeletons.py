@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 from corteza_conformance.onboarding.skeleton import LANGUAGES
-from tests.onboarding.commands import CHECKOUT, PATIENT, connect, invoke, shell
+from tests.commands import invoke, shell
+from tests.onboarding.support import CHECKOUT, PATIENT, connect
 
 PROBES = {
     "python": ["python3", "--version"],

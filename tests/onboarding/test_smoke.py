@@ -5,7 +5,8 @@ import pytest
 
 from corteza_conformance.onboarding.smoke import fitted_start_timeout
 from corteza_conformance.scenarios.rig import Rig
-from tests.onboarding.commands import PATIENT, invoke
+from tests.commands import invoke
+from tests.onboarding.support import PATIENT
 
 # Speaks the protocol and records nothing. Each mistake is one edit of it.
 HOLLOW = dedent("""

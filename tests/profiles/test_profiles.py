@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from corteza_conformance.evidence.schemas import load_schema, violation
-from corteza_conformance.faults.tiers import best_tier
 from corteza_conformance.rules.catalogue import CATALOGUE
 from corteza_conformance.rules.rule import PROFILES
 from corteza_conformance.scenarios.library import LIBRARY
@@ -31,7 +30,7 @@ def schema_of(name, profiles):
 
 
 @pytest.mark.full
-@pytest.mark.skipif(best_tier() != "seccomp", reason="required writes are faulted through seccomp")
+@pytest.mark.usefixtures("seccomp")
 @every_profile
 def test_a_profile_alone_beside_core_exercises_all_its_rules(profile):
     referee = Referee(Rig())

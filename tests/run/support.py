@@ -1,20 +1,5 @@
-import json
-import subprocess
 import sys
 from pathlib import Path
-
-CLI = [sys.executable, "-m", "corteza_conformance"]
-
-
-def cli(*arguments, **options):
-    return subprocess.run([*CLI, *map(str, arguments)], capture_output=True, text=True, timeout=1500, **options)
-
-
-def judged(command, *arguments, **options):
-    """The exit status and the JSON report."""
-    done = cli(command, "--format", "json", *arguments, **options)
-    assert "Traceback" not in done.stderr
-    return done.returncode, json.loads(done.stdout)
 
 
 def broken_adapter(name):

@@ -12,7 +12,8 @@ from corteza_conformance.gate.settings import Settings
 from corteza_conformance.reports.redaction import redact
 from corteza_conformance.scenarios.rig import Rig
 from corteza_conformance.scenarios.suite import run_suite
-from tests.run.support import CLI, broken_adapter, judged, rules_with
+from tests.commands import CLI, judged
+from tests.run.support import broken_adapter, rules_with
 
 ONE_SCENARIO = Settings(jobs=1, selection=Selection(scenarios=("usage.complete",)))
 

@@ -4,7 +4,8 @@ import os
 import pytest
 
 from corteza_conformance.rules.catalogue import CATALOGUE
-from tests.run.support import broken_adapter, cli, judged, rules_with
+from tests.commands import cli, judged
+from tests.run.support import broken_adapter, rules_with
 
 
 def test_the_reference_passes_every_rule():

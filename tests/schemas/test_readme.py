@@ -1,17 +1,17 @@
 """The loading recipes in schemas/README.md work as printed."""
 
 import os
-import re
 import subprocess
 import sys
 
 import pytest
 
+from tests.pages import code_blocks
 from tests.schemas.corpus import FOLDER, NODE_MODULES, needs_ajv
 
 
 def recipes(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (FOLDER / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+    return code_blocks(FOLDER / "README.md", language)
 
 
 def output(*command):

@@ -6,9 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from corteza_conformance.cli import main
+from tests.commands import invoke
 from tests.sweep.hosts import broken, examine, passed, report_on, toy
 
 pytestmark = pytest.mark.usefixtures("seccomp")
@@ -17,7 +16,7 @@ ONE_FAULT = ("--scenario", "error-once", "--point", "stream:write:3")
 
 
 def sweep(*arguments):
-    return CliRunner().invoke(main, ["sweep", *map(str, arguments)], catch_exceptions=False)
+    return invoke("sweep", *arguments)
 
 
 def sweep_json(*arguments):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.commands import CLI
 from tests.transport.checking import checked_totals
 
 pytest.importorskip("anthropic")
@@ -21,7 +22,7 @@ def test_the_example_runs_offline_and_leaves_conforming_records(tmp_path):
 
 @pytest.mark.full
 def test_the_example_survives_a_sweep():
-    sweep = [sys.executable, "-m", "corteza_conformance", "sweep", "--format", "json", "--max-runs", "12"]
+    sweep = [*CLI, "sweep", "--format", "json", "--max-runs", "12"]
     done = subprocess.run([*sweep, "--", *AGENT, "--audit-dir", "{dir}"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     outcomes = {rule["id"]: rule["outcome"] for rule in json.loads(done.stdout)["rules"]}

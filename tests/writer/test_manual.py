@@ -1,15 +1,12 @@
-import re
 import subprocess
 import sys
-from pathlib import Path
 
+from tests.pages import DOCS, code_blocks
 from tests.writer.support import read
-
-MANUAL = Path(__file__).parents[2] / "docs" / "library.md"
 
 
 def test_the_examples_in_the_manual_run_and_lose_nothing(tmp_path):
-    program = "\n".join(re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL))
+    program = "\n".join(code_blocks(DOCS / "library.md", "python"))
     finished = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert (finished.returncode, finished.stderr) == (0, "")
     records = [record for path in tmp_path.glob("**/audit/**/*.jsonl") for record in read(path)]
