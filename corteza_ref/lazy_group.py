@@ -1,20 +1,40 @@
 """A click group that imports only the subcommand that is called."""
 
 import gc
+import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import click
 
+from .terminal import printable
+
 
 class LazyGroup(click.Group):
     """Each name in `subcommands` is a module of `package` that defines `command`."""
+
+    failure_status = 1
 
     def __init__(self, *args: Any, package: str, subcommands: Sequence[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._package = package
         self._subcommands = subcommands
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """The machine can fail any command anywhere, even as it prints its help."""
+        try:
+            return super().main(*args, **kwargs)
+        except (MemoryError, OSError) as error:
+            from .audit.redaction import Redactor
+
+            with suppress(OSError):
+                flush_stdout()
+            cause = Redactor().text(str(error)) if isinstance(error, OSError) else "out of memory"
+            click.echo(f"Error: {printable(cause)}", err=True)
+            sys.exit(self.failure_status)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._subcommands)
@@ -25,3 +45,12 @@ class LazyGroup(click.Group):
         command: click.Command = import_module(f"{self._package}.{cmd_name}").command
         gc.freeze()  # What was imported stays, and sweeping it at exit would be a tenth of a short command.
         return command
+
+
+def flush_stdout() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Otherwise the interpreter tries again as it exits, and prints a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

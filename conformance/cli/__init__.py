@@ -1,29 +1,24 @@
 """The `corteza-conformance` command. Each subcommand is a module, imported only when it is called."""
 
-import signal
-import threading
-
 import click
 
 from corteza_ref import __version__
 from corteza_ref.lazy_group import LazyGroup
 
+from .interrupts import sigterm_as_interrupt
+
 SUBCOMMANDS = ("run", "sweep", "check", "generate", "explore", "replay", "smoke", "init", "rules", "mutants", "doctor")
 
 
 class _Commands(LazyGroup):
+    failure_status = 2
+
     def invoke(self, ctx: click.Context) -> object:
-        if threading.current_thread() is threading.main_thread():
-            # A cancelled CI job gets SIGTERM. Taken as Ctrl-C, it leaves no scratch folder behind.
-            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, earlier))
         try:
-            return super().invoke(ctx)
+            with sigterm_as_interrupt():
+                return super().invoke(ctx)
         except KeyboardInterrupt:  # click would exit with 1, which here means violations
             click.echo("Interrupted, so there is no verdict.", err=True)
-            ctx.exit(2)
-        except MemoryError:
-            click.echo("Out of memory, so there is no verdict.", err=True)
             ctx.exit(2)
 
 

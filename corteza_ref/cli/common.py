@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import click
 
 from ..audit.redaction import Redactor
+from ..lazy_group import flush_stdout
 from ..reading.tree import Streams, describe
 from ..terminal import printable
 
@@ -38,25 +39,14 @@ class Command(click.Command):
             try:
                 super().invoke(ctx)
             finally:
-                _flush()
+                flush_stdout()
         except BrokenPipeError:
             ctx.exit(_PIPE_CLOSED)
         except OSError as error:
             place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
             raise failure(place + describe(error)) from error
-        except MemoryError:
-            raise failure("out of memory") from None
         except self._errors as error:
             raise failure(str(error)) from error
-
-
-def _flush() -> None:
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Otherwise the interpreter tries again as it exits, and prints a traceback.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise
 
 
 def shown(message: str) -> str:
