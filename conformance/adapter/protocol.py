@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
 
-from ..evidence.observation import Notices
+from ..evidence.observation import Notices, flaw_in_notice_pattern
 from ..evidence.schemas import load_schema, violation
 from ..rules.rule import PROFILES
 
@@ -45,11 +44,8 @@ def flaw_in_hello(hello: Hello) -> str | None:
     if unknown := [profile for profile in hello.profiles if profile not in PROFILES]:
         return f"there is no profile {unknown[0]!r}; there are {', '.join(PROFILES)}"
     for pattern in (hello.notices.write_failure, hello.notices.quota):
-        try:
-            if re.search(pattern, ""):
-                return f"the notice pattern {pattern!r} matches every line"
-        except re.error as error:
-            return f"the notice pattern {pattern!r} is no regular expression: {error}"
+        if flaw := flaw_in_notice_pattern(pattern):
+            return f"the notice pattern {pattern!r} {flaw}"
     return None
 
 

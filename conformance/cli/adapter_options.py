@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..scenarios.rig import START_TIMEOUT, STEP_TIMEOUT, Rig
+from .options import Seconds
 
 
 def adapter_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -25,5 +26,4 @@ def adapter_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def _deadline(flag: str, default: float, about: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    seconds = click.FloatRange(0, 86400, min_open=True)
-    return click.option(flag, type=seconds, default=default, show_default=True, metavar="SECONDS", help=about)
+    return click.option(flag, type=Seconds(), default=default, show_default=True, metavar="SECONDS", help=about)

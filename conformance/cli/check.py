@@ -6,14 +6,15 @@ import click
 
 from ..check import check_paths
 from ..gate.settings import Settings
-from .options import conclude, gate_options
+from .options import gate_options_without
 from .progress import progress
+from .verdict import conclude
 
 
 @click.command("check")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
 @click.option("--no-payloads", is_flag=True, help="Read only the streams, and leave payload files unopened.")
-@gate_options
+@gate_options_without("--scenario")
 def command(paths: tuple[str, ...], no_payloads: bool, settings: Settings) -> None:
     """Judge audit records at rest.
 

@@ -13,9 +13,10 @@ from ..explore.examine import explore
 from ..gate.settings import Settings
 from ..scenarios.rig import Rig
 from .adapter_options import adapter_options
-from .options import conclude, gate_options_without
+from .options import Seconds, gate_options_without
 from .progress import progress
 from .replay import NOT_FOR_SINGLE_SCENARIOS, for_what_ran
+from .verdict import conclude
 
 
 @click.command("explore")
@@ -23,7 +24,7 @@ from .replay import NOT_FOR_SINGLE_SCENARIOS, for_what_ran
 @click.option("--seed", type=int, help="Repeat an earlier search. The default is a new seed, which is reported.")
 @click.option(
     "--budget",
-    type=click.FloatRange(0, min_open=True),
+    type=Seconds(longest=None),
     default=60,
     show_default=True,
     metavar="SECONDS",
@@ -37,10 +38,11 @@ from .replay import NOT_FOR_SINGLE_SCENARIOS, for_what_ran
 )
 @gate_options_without(*NOT_FOR_SINGLE_SCENARIOS)
 def command(rig: Rig, seed: int | None, budget: float, save_to: Path, settings: Settings) -> None:
-    """Search random mixes of host actions, limits, odd text and faults for a broken rule.
+    """Search random scenarios for a broken rule.
 
-    A failure is shrunk to a minimal scenario, and saved as a file for `replay`. Rules that the project's baseline
-    excuses in `run` are passed over.
+    They mix host actions, limits, odd text and faults. A failure is shrunk to a minimal scenario, and saved as a file
+    for `replay`. Rules that the project's baseline excuses in `run` are passed over. With no ADAPTER, the reference
+    writer is judged.
 
     \b
     Example:

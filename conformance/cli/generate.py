@@ -7,7 +7,7 @@ import click
 from corteza_ref.terminal import printable
 
 from ..generate import DEFAULT_ROOT, FAULTS, GenerateError, generate
-from .options import Refusal, emit
+from .output import Refusal, emit
 from .progress import progress
 
 

@@ -9,7 +9,7 @@ import click
 from corteza_ref.terminal import printable
 
 from ..onboarding.skeleton import LANGUAGES, command_line, create_all, skeleton_files
-from .options import Refusal, emit
+from .output import Refusal, emit
 
 
 @click.command("init")

@@ -16,7 +16,8 @@ from ..scenarios.rig import Rig
 from ..scenarios.suite import run_suite
 from ..sweep.examine import sweep
 from ..sweep.options import Options
-from .options import Refusal, conclude, emit
+from .output import Refusal, emit
+from .verdict import conclude
 
 _SAMPLE_RUNS = 60
 

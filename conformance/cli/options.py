@@ -1,31 +1,23 @@
-"""What the judging commands share: their options going in, and their verdict coming out."""
+"""The options that the judging commands share."""
 
 from __future__ import annotations
 
-import os
-import shutil
-import sys
+import math
 from collections.abc import Callable, Collection
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, NoReturn, cast, get_args
+from typing import Any, cast, get_args
 
 import click
-from msgspec import structs
 
-from corteza_ref.terminal import printable
-
-from ..gate.baseline import write_baseline
 from ..gate.errors import SettingsError
-from ..gate.excuses import bring_up_to_date
-from ..gate.grading import grade, judged_rules, keys_of, problems_of
 from ..gate.settings import Settings, load_settings
-from ..reports import Format, render, text
-from ..reports.folder import prepare_folder, write_folder
-from ..reports.model import Report
-from ..results import Command, Examination, Problem
-from ..wording import count
+from ..reports import Format
+from ..reports.folder import prepare_folder
+from ..results import Command
+from .output import Refusal
 
+_LONGEST_TIMEOUT = 86_400
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--format": {"type": click.Choice(get_args(Format)), "help": "What to print. The default is text."},
     "--report-dir": {"metavar": "DIR", "help": "Also write every format, and the evidence, here."},
@@ -43,13 +35,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class Refusal(click.ClickException):
-    """Exit status 2 with one line, where click's usage errors would bury it under the synopsis."""
+class Seconds(click.FloatRange):
+    """A length of time. `FloatRange` alone lets NaN through, and infinity where there is no maximum."""
 
-    exit_code = 2
+    def __init__(self, longest: float | None = _LONGEST_TIMEOUT) -> None:
+        super().__init__(0, longest, min_open=True)
 
-    def __init__(self, message: str) -> None:
-        super().__init__(printable(message))
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds: float = super().convert(value, param, ctx)
+        if not math.isfinite(seconds):
+            self.fail(f"{value} is not a number of seconds.", param, ctx)
+        return seconds
 
 
 def gate_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -86,68 +82,9 @@ def _with_options(function: Callable[..., None], spellings: Collection[str]) -> 
     return with_settings
 
 
-def conclude(examination: Examination, settings: Settings, *, known_keys: Collection[str] | None = None) -> NoReturn:
-    """Grade, write, print and exit. `known_keys` are all the scenario ids or kinds of fault that exist."""
-    if settings.write_baseline:
-        examination, settings = _update_baseline(examination, settings, known_keys)
-    report = grade(examination, settings, known_keys=known_keys)
-    if settings.report_dir:
-        try:
-            report = write_folder(Path(settings.report_dir), report, [case.evidence for case in examination.cases])
-        except OSError as error:
-            problem = Problem("report-not-written", f"Cannot write the report to {settings.report_dir}: {error}")
-            examination = structs.replace(examination, problems=[*examination.problems, problem])
-            report = grade(examination, settings, known_keys=known_keys)
-        else:
-            report.notes.append(f"Full report: {os.path.join(settings.report_dir, 'report.html')}")
-    emit(_for_screen(report) if settings.format == "text" else render(report, settings.format))
-    sys.exit(report.exit_status)
-
-
-def emit(document: str) -> None:
-    """Print UTF-8 whatever the locale. A reader that leaves early, as `head` does, changes no exit status."""
-    try:
-        click.echo(document.encode(errors="backslashreplace"), nl=False)
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-        if not isinstance(error, BrokenPipeError):
-            raise Refusal(f"cannot write to standard output: {error.strerror}") from None
-
-
-def wants_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def _for_screen(report: Report) -> str:
-    if not sys.stdout.isatty():
-        return text.render(report)
-    columns, rows = shutil.get_terminal_size()
-    return text.render(report, width=max(40, min(columns, 120)), height=rows - 1, colour=wants_colour())
-
-
 def _prepare(settings: Settings) -> None:
     if settings.report_dir:
         try:
             prepare_folder(Path(settings.report_dir))
         except OSError as error:
             raise SettingsError(f"cannot use {settings.report_dir} as the report directory: {error}") from None
-
-
-def _update_baseline(
-    examination: Examination, settings: Settings, known_keys: Collection[str] | None
-) -> tuple[Examination, Settings]:
-    """The examination with a word on what became of the baseline, and the settings to grade it by."""
-    assert settings.baseline
-    path = settings.baseline.path
-    if problems_of(examination):
-        note = f"{path} was left alone, because the examination is incomplete."
-        return structs.replace(examination, notes=[note, *examination.notes]), settings
-    known = keys_of(examination) if known_keys is None else known_keys
-    baseline = bring_up_to_date(settings.baseline, examination, settings, judged_rules(examination, settings), known)
-    try:
-        write_baseline(baseline)
-    except OSError as error:
-        problem = Problem("baseline-not-written", f"Cannot write the baseline {path}: {error}")
-        return structs.replace(examination, problems=[problem]), settings
-    note = f"Wrote {count(len(baseline.entries), 'entry', 'entries')} to {path}. Give each new one its real reason."
-    return structs.replace(examination, notes=[note, *examination.notes]), structs.replace(settings, baseline=baseline)

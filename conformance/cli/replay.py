@@ -13,7 +13,9 @@ from ..gate.settings import Settings
 from ..results import Examination
 from ..scenarios.rig import Rig
 from .adapter_options import adapter_options
-from .options import Refusal, conclude, gate_options_without
+from .options import gate_options_without
+from .output import Refusal
+from .verdict import conclude
 
 NOT_FOR_SINGLE_SCENARIOS = ("--jobs", "--fail-fast", "--write-baseline", "--scenario", "--allow-partial")
 

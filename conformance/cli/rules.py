@@ -1,4 +1,4 @@
-"""`corteza-conformance rules`"""
+"""`corteza-conformance rules`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..gate.selection import Selection
 from ..reports import reference
 from ..results import Command
 from ..rules.catalogue import CATALOGUE
-from .options import Refusal, emit, wants_colour
+from .output import Refusal, emit, wants_colour
 
 
 @click.command("rules")
@@ -21,7 +21,14 @@ from .options import Refusal, emit, wants_colour
 @click.option("--area", "areas", metavar="NAME", multiple=True, help="Only this area, such as gap.")
 @click.option("--profile", "profiles", metavar="NAME", multiple=True, help="Only this profile, such as core.")
 @click.option("--command", "judge", type=click.Choice(get_args(Command)), help="Only what this command judges.")
-@click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "markdown"]),
+    default="text",
+    show_default=True,
+    help="What to print.",
+)
 def command(
     ids: tuple[str, ...], areas: tuple[str, ...], profiles: tuple[str, ...], judge: Command | None, form: str
 ) -> None:

@@ -9,8 +9,10 @@ from ..scenarios.library import LIBRARY
 from ..scenarios.rig import Rig
 from ..scenarios.suite import run_suite
 from .adapter_options import adapter_options
-from .options import conclude, emit, gate_options
+from .options import gate_options
+from .output import emit
 from .progress import progress
+from .verdict import conclude
 
 
 @click.command("run")

@@ -20,7 +20,7 @@ from ..reports.text import finding_lines, problem_lines
 from ..scenarios.rig import Rig
 from ..wording import count, some
 from .adapter_options import adapter_options
-from .options import emit
+from .output import emit
 
 _SHOWN_FINDINGS = 3
 _THROWN_HINT = "No fault was in force, so look at the adapter first: this command must call your writer."

@@ -2,34 +2,22 @@
 
 from __future__ import annotations
 
-import re
-
 import click
 
-from ..evidence.observation import Notices
+from ..evidence.observation import Notices, flaw_in_notice_pattern
 from ..gate.settings import Settings
 from ..sweep.examine import sweep
 from ..sweep.kinds import ABOUT
 from ..sweep.options import DEFAULT_MAX_RUNS, Options
 from ..sweep.program import Program
-from .options import conclude, gate_options
+from .options import Seconds, gate_options
 from .progress import progress
-
-_LONGEST_TIMEOUT = 86_400
+from .verdict import conclude
 
 
 def _pattern(context: click.Context, parameter: click.Parameter, value: str) -> str:
-    try:
-        if re.compile(value).search(""):
-            raise click.BadParameter("it matches every line")
-    except re.error as error:
-        raise click.BadParameter(f"not a regular expression: {error}") from None
-    return value
-
-
-def _seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not 0 < value <= _LONGEST_TIMEOUT:
-        raise click.BadParameter(f"it must be above 0 and at most {_LONGEST_TIMEOUT}")
+    if flaw := flaw_in_notice_pattern(value):
+        raise click.BadParameter(f"it {flaw}")
     return value
 
 
@@ -63,8 +51,7 @@ def _seconds(context: click.Context, parameter: click.Parameter, value: float | 
 @click.option("--point", metavar="CALL", help="Fault only this call, such as stream:write:3.")
 @click.option(
     "--timeout",
-    type=float,
-    callback=_seconds,
+    type=Seconds(),
     metavar="SECONDS",
     help="How long one run may take. The default follows from the clean run.",
 )

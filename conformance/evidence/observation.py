@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec import Struct, field
 
 from ..faults.model import Mutation, Place
@@ -13,6 +15,13 @@ class Notices(Struct, frozen=True):
 
     write_failure: str = "Corteza audit recording is failing"
     quota: str = "Corteza audit payload quota reached"
+
+
+def flaw_in_notice_pattern(pattern: str) -> str | None:
+    try:
+        return "matches every line" if re.search(pattern, "") else None
+    except (re.error, OverflowError, RecursionError) as error:
+        return f"is no regular expression: {error}"
 
 
 class Observation(Struct, kw_only=True):

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 import click
 from click.testing import CliRunner
 
-from corteza_conformance.cli.options import conclude, gate_options
+from corteza_conformance.cli.options import gate_options
+from corteza_conformance.cli.verdict import conclude
 from corteza_conformance.gate.selection import rules_of
 from corteza_conformance.results import Case, Examination, Excerpt, Finding, Lane, Mark, Problem, SweepCell, SweepMap
 from corteza_conformance.rules.catalogue import CATALOGUE

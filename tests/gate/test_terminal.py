@@ -11,7 +11,7 @@ import pytest
 
 PROGRAM = """
 import atexit, sys, click
-from corteza_conformance.cli import options, progress
+from corteza_conformance.cli import options, progress, verdict
 from corteza_conformance.results import Case, Examination, Finding
 
 @click.command("check")
@@ -21,7 +21,7 @@ def command(settings):
     with progress.progress("Checking", total=2) as bar:
         bar.advance(label="[red]first")
     found = Finding(rule="tail.torn", level="warning", message="Torn.", hint="")
-    options.conclude(Examination(command="check", subject="é", cases=[Case(name="a", findings=[found])]), settings)
+    verdict.conclude(Examination(command="check", subject="é", cases=[Case(name="a", findings=[found])]), settings)
 
 atexit.register(lambda: open("modules", "w").write(" ".join(sys.modules)))
 command()

@@ -181,7 +181,7 @@ def test_a_platform_without_the_tier_is_exit_2(monkeypatch):
     [
         (["--point", "stream:write:99"], "stream:write:12"),
         (["--scenario", "tear-onec"], "tear-once"),
-        (["--write-notice", "("], "not a regular expression"),
+        (["--write-notice", "("], "no regular expression"),
         (["--quota-notice", ".*"], "matches every line"),
         (["--timeout", "nan"], "--timeout"),
     ],
