@@ -138,7 +138,8 @@ class Copy:
         if not (
             isinstance(entry.path, str)
             and (entry.kind in ("directory", "missing") or (entry.kind == "file" and layout.is_hash(entry.sha256)))
-            and all(type(amount) is int and abs(amount) < 2**63 for amount in (entry.mtime_ns, entry.bytes))
+            and type(entry.mtime_ns) is type(entry.bytes) is int
+            and max(abs(entry.mtime_ns) // 10**9, abs(entry.bytes)) < 2**62  # A wrong clock passes 2**63 ns in 2262.
         ):
             raise DamagedCopyError(f"line {number} of the manifest of {self.path} is not a valid entry or count")
         if not _stays_inside(entry.path):
