@@ -32,3 +32,8 @@ def corteza_trees(shared_data, tmp_path_factory):
 def seccomp():
     if best_tier() != "seccomp":
         pytest.skip("this needs the seccomp tier")
+
+
+@pytest.fixture(autouse=True)
+def _no_outer_audit_directory(monkeypatch):
+    monkeypatch.delenv("CORTEZA_AUDIT_DIR", raising=False)

@@ -5,21 +5,19 @@ from __future__ import annotations
 import os
 import stat
 
-from corteza_ref.audit.layout import is_hash
+from corteza_ref.audit.layout import PAYLOADS, RESERVATION_SUFFIX, STREAM_SUFFIX, is_hash
 
 from .model import Place
-
-STORE = "payloads"
 
 
 def place_of(path: str) -> Place:
     """Classify a POSIX path that is relative to the audit directory. Any other folder may be a nested root."""
     for part in path.split("/"):
-        if part == STORE:
+        if part == PAYLOADS:
             return "store"
-        if part.startswith(".") and part.endswith(".writer"):
+        if part.startswith(".") and part.endswith(RESERVATION_SUFFIX):
             return "reservation"
-    return "stream" if path.endswith(".jsonl") else "other"
+    return "stream" if path.endswith(STREAM_SUFFIX) else "other"
 
 
 def survey(root: str) -> dict[str, os.stat_result]:

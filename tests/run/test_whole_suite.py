@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+from tests.commands import cli
 from tests.run.support import broken_adapter
 
 
@@ -24,17 +25,7 @@ def test_an_item_fails_with_its_findings_until_the_baseline_excuses_them(tmp_pat
     assert "reservation.removed" in output
 
     selection = ["--scenario=usage.retry", "--scenario=tool.outage"]
-    write = [
-        sys.executable,
-        "-m",
-        "corteza_conformance",
-        "run",
-        *selection,
-        "--write-baseline=known.json",
-        "--",
-        *adapter,
-    ]
-    subprocess.run(write, cwd=tmp_path, check=True, capture_output=True)
+    cli("run", *selection, "--write-baseline=known.json", "--", *adapter, cwd=tmp_path, check=True)
     (tmp_path / "pyproject.toml").write_text('[tool.corteza-conformance]\nbaseline = "known.json"\n')
     assert "2 passed" in host_suite(tmp_path, adapter)
 

@@ -6,9 +6,11 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from corteza_ref.audit.layout import PAYLOADS
+
 from ..handle import Handle
 from ..model import Fault, Place
-from ..places import STORE, place_of, survey
+from ..places import place_of, survey
 from .swaps import Swap
 
 _INSIDE_ANY_RECORD = 40  # bytes; the four fields that open every record are longer
@@ -111,7 +113,7 @@ class StoreSwap(Obstacle):
 
     def _set_up(self) -> None:
         roots = {"."} | {str(Path(path).parent) for path in self._sizes}
-        for name in (f"{root}/{STORE}" for root in roots):
+        for name in (f"{root}/{PAYLOADS}" for root in roots):
             self._swaps[name] = Swap(self._root, name, with_directory=False)
 
     def _outcome(self) -> tuple[bool, set[Place]]:
