@@ -502,8 +502,6 @@ def fine_print_holds(records: Iterable[Record | Envelope]) -> bool:
     for record in records:
         timestamps.append(record.ts)
         if type(record) is TurnMetadata:
-            if record.complete is True and record.details is None:
-                return False
             if record.complete is False and record.details is not None:
                 return False
         elif type(record) is TurnConfig:

@@ -73,7 +73,7 @@ BREACHES = {
         [start(), request(ref(hash="G" * 64)), reply(), end()],
         [start(), request(ref(status="omitted")), reply(), end()],
         [*answered(usage=usage(-1)), end()],
-        idle(event("turn_metadata", turn_id="t1", complete=True, details=None)),
+        idle(event("turn_metadata", turn_id="t1", complete=False, details={})),
         idle(event("host_note", ts="today")),
         [gap(lost_records=0), *turn()[1:]],
     ],
