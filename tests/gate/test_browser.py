@@ -87,7 +87,7 @@ def test_the_page_follows_the_scheme_and_never_scrolls_sideways(show, scheme, wi
 
 def test_markup_in_records_is_shown_and_not_run(show):
     page = show(saturated(MARKUP))
-    assert page.locator(".finding .found").text_content() == MARKUP.replace("\n", "\\n")
+    assert page.locator(".finding .found").text_content() == MARKUP
     assert (page.evaluate("window.ran"), page.locator("img").count()) == (None, 0)
 
 
