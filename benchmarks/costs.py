@@ -106,12 +106,13 @@ def _reading(given: Input, rest: str, expected: str) -> Side:
 
 
 def _time_and_memory(side: Side, who: str) -> str:
-    peak = 0
+    peak, own = 0, psutil.Process()
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(side.seconds, children_time, who)
         while not running.done():
             with suppress(psutil.Error):
-                children = psutil.Process().children(recursive=True)
+                # Until its exec, a child still shows this process's command line and memory.
+                children = [child for child in own.children(recursive=True) if child.cmdline() != own.cmdline()]
                 peak = max(peak, sum(child.memory_full_info().pss for child in children))
             time.sleep(SAMPLE_SECONDS)
     return f"{running.result():.1f} s, {peak / 1e6:.0f} MB"
