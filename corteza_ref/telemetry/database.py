@@ -63,7 +63,9 @@ class Database:
                 os.close(create_file(self._path))
             if not self._path.is_file():
                 raise OSError("not a regular file")
-            connection = sqlite3.connect(self._path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self._path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._prepare(connection)
             except BaseException:
