@@ -46,6 +46,9 @@ class Problem(Struct, frozen=True):
     detail: str = ""
 
 
+INTERRUPTED = Problem("interrupted", "The run was interrupted, so this report is partial.")
+
+
 class Case(Struct, kw_only=True):
     """One unit of judging: a scenario, a kind of fault in a sweep, or a checked path."""
 

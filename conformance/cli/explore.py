@@ -50,14 +50,10 @@ def command(rig: Rig, seed: int | None, budget: float, save_to: Path, settings: 
     """
     known = {rule for command, rule, _ in settings.baseline.reasons() if command == "run"} if settings.baseline else ()
     started = time.monotonic()
-    with progress("Exploring", total=round(budget)) as bar:
-        shown = 0
+    with progress("Exploring") as bar:
 
         def advance(label: str) -> None:
-            nonlocal shown
-            elapsed = round(min(budget, time.monotonic() - started))
-            bar.advance(elapsed - shown, label)
-            shown = elapsed
+            bar.show(round(min(budget, time.monotonic() - started)), round(budget), label)
 
         examination = explore(
             structs.replace(rig, keep_evidence=settings.report_dir is not None),

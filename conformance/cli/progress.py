@@ -38,9 +38,13 @@ class Bar:
         label = printable(redact(label))
         display.update(display.task_ids[0], total=self.total, completed=self._done, label=label, refresh=True)
 
-    def show(self, done: int, total: int) -> None:
+    def step(self, total: int, label: str) -> None:
+        """One more is done, of a total that is known only once the work has begun."""
+        self.show(self._done + 1, total, label)
+
+    def show(self, done: int, total: int, label: str = "") -> None:
         self.total = total
-        self.advance(done - self._done)
+        self.advance(done - self._done, label)
 
     def close(self) -> None:
         if self._display:

@@ -36,10 +36,5 @@ def command(rig: Rig, list_scenarios: bool, gateways: tuple[str, ...], settings:
         emit("".join(f"{name:{width}}  {LIBRARY[name].about}\n" for name in names))
         return
     with progress("Running") as bar:
-
-        def advance(total: int, name: str) -> None:
-            bar.total = total
-            bar.advance(1, name)
-
-        examination = run_suite(rig, settings, gateways=gateways, progress=advance)
+        examination = run_suite(rig, settings, gateways=gateways, progress=bar.step)
     conclude(examination, settings, known_keys=LIBRARY)

@@ -84,10 +84,5 @@ def command(
     times = "several times" if point else f"many times (twice clean, then with up to {max_runs:,} faults)"
     click.echo(f"The command will run {times}. Whatever else it does will happen each time.", err=True)
     with progress("Sweeping") as bar:
-
-        def advance(total: int, fault: str) -> None:
-            bar.total = total
-            bar.advance(1, fault)
-
-        examination = sweep(program, options, settings, advance)
+        examination = sweep(program, options, settings, bar.step)
     conclude(examination, settings, known_keys=ABOUT)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from ..scenarios.model import Arm, Lift, Restart, Send
+from ..scenarios.model import HANDLE_MADE_BY, Arm, Lift, Restart, Send
 from .machine import Move
 
 
@@ -36,7 +36,7 @@ def _playable(moves: Sequence[Move]) -> list[Move]:
     handles: set[str] = set()
     for move in moves:
         for command in (step.command for step in move if isinstance(step, Send)):
-            made = {"open": "writer", "begin_turn": "turn"}.get(command["cmd"])
+            made = HANDLE_MADE_BY.get(command["cmd"])
             if any(command[key] not in handles for key in ("writer", "turn") if key in command and key != made):
                 break
             handles.update([command[made]] if made else [])

@@ -12,7 +12,7 @@ import msgspec
 
 from ..evidence.schemas import violation
 from ..faults.abilities import flaw_in
-from ..scenarios.model import PLACEHOLDER, Arm, Restart, Scenario, Send
+from ..scenarios.model import HANDLE_MADE_BY, PLACEHOLDER, Arm, Restart, Scenario, Send
 from ..scenarios.steps import AUDIT_DIR
 from ..small_files import read_small_file
 
@@ -79,7 +79,7 @@ def _flaws_of_command(step: Send, handles: set[tuple[str, str]]) -> Iterator[str
             yield f"`{PLACEHOLDER}` is only for `dir`"
         if flaw := violation(f"adapter/{_PROFILE_OF.get(kind, 'core')}.json#/$defs/{shape}", value):
             yield flaw.message
-    made = {"open": "writer", "begin_turn": "turn"}.get(name)
+    made = HANDLE_MADE_BY.get(name)
     for key in sorted(command.keys() & {"writer", "turn"}):
         if ((key, command[key]) in handles) == (key == made):
             yield f"the {key} {command[key]!r} is {'already' if key == made else 'not'} open"

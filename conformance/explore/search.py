@@ -16,7 +16,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from ..faults.model import Fault
 from ..results import Case
-from ..scenarios.model import Arm, Scenario
+from ..scenarios.model import Arm, Scenario, Send
 from ..scenarios.referee import Referee
 from .machine import Host, Move
 from .pruning import prune
@@ -120,5 +120,5 @@ def _size(moves: Sequence[Move]) -> tuple[int, int]:
 
 def _scenario(moves: Sequence[Move]) -> Scenario:
     steps = tuple(chain.from_iterable(moves))
-    uses_tools = b'"cmd":"tool_call"' in msgspec.json.encode(steps)
+    uses_tools = any(isinstance(step, Send) and step.command["cmd"] == "tool_call" for step in steps)
     return Scenario(NAME, "Host actions and faults, chosen at random.", steps, ("tools",) if uses_tools else ())

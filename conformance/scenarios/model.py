@@ -10,6 +10,7 @@ from ..evidence.playthrough import Expectation
 from ..faults.model import Fault
 
 MAIN = "main"
+HANDLE_MADE_BY = {"open": "writer", "begin_turn": "turn"}  # the field that names a new handle, by command
 
 # An object with this key, anywhere in a command, stands for a value that only the runner knows:
 #   {"$runner": "dir", "join": "a/b"}          the audit directory, or a path below it

@@ -124,4 +124,4 @@ def _outcome(asked: str, effects: tuple[Effect, ...], performed: list[Performed]
 
 
 def _reach(handle: Handle) -> set[Place]:
-    return {*handle.places, *handle.fault.places, *(handle.fault.spreads_to or ())}
+    return {*handle.places, *handle.fault.places, *handle.fault.later_places}

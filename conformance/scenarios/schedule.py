@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pytest
 
-from ..results import Case, Problem
+from ..results import INTERRUPTED, Case, Problem
 from . import items
 from .rig import Rig
 
@@ -40,7 +40,7 @@ def schedule(names: Sequence[str], rig: Rig, on_case: OnCase, *, jobs: int, gate
     if listener.problems or listener.stopped or status == pytest.ExitCode.OK:
         return listener.problems
     if status == pytest.ExitCode.INTERRUPTED:
-        return [Problem("interrupted", "The run was interrupted, so this report is partial.")]
+        return [INTERRUPTED]
     hint = "With --tx, each machine needs this version of corteza-conformance, and the adapter."
     return [Problem("scheduler-failed", "The scenarios could not be scheduled.", hint, _tail(output.getvalue()))]
 

@@ -12,7 +12,7 @@ from ..adapter.diagnoses import AdapterError
 from ..faults.model import FaultError
 from ..gate.settings import Settings
 from ..parallel import cores
-from ..results import Case, Examination, Problem
+from ..results import INTERRUPTED, Case, Examination, Problem
 from .library import LIBRARY
 from .referee import Referee
 from .rig import Rig
@@ -40,7 +40,7 @@ def examine(rig: Rig, work: Callable[[Referee, Examination], None]) -> Examinati
     except FaultError as error:
         examination.problems.append(Problem("fault-failed", f"Faults cannot be injected: {error}."))
     except KeyboardInterrupt:
-        examination.problems.append(Problem("interrupted", "The run was interrupted, so this report is partial."))
+        examination.problems.append(INTERRUPTED)
     examination.seconds = time.monotonic() - started
     return examination
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...rules.driven.limits import DEFAULT_LIMITS
 from ..model import PLACEHOLDER, Arm, Damage, Scenario
 from ..steps import (
     begin,
@@ -25,7 +26,7 @@ _LARGE = body("A long report. " * 4000)
 _GROWING = begin("t1"), request("t1", sent=_SHORT), request("t1", sent=_LONG), end("t1")
 _REPEATED = (*_GROWING[:3], request("t1", sent=_LONG), end("t1"), *whole_turn("t2", sent=_LONG))
 _TEXT = "é" * 50  # 100 bytes in 50 characters
-_DEFAULT_RESULT_BYTES = 16 << 20
+_DEFAULT_RESULT_BYTES = DEFAULT_LIMITS["result_bytes"]
 
 
 def _limited(name: str, about: str, **limits: Any) -> Scenario:
