@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from corteza_ref.audit.lines import open_regular
+from corteza_ref.format.lines import open_regular
 
 MAX_BYTES = 16 << 20
 

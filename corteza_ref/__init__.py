@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from .audit.lineage import TurnRef as TurnRef
     from .audit.lineage import TurnResult as TurnResult
     from .audit.notices import Notices as Notices
-    from .audit.redaction import Redactor as Redactor
     from .audit.requests import Attempt as Attempt
     from .audit.requests import Request as Request
     from .audit.runtime import Runtime as Runtime
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from .audit.turn import Turn as Turn
     from .audit.turn import current_turn as current_turn
     from .audit.writer import Writer as Writer
+    from .format.redaction import Redactor as Redactor
     from .housekeeping.expiry import audit_payload_expire as audit_payload_expire
     from .housekeeping.job import HousekeepingError as HousekeepingError
     from .housekeeping.pins import audit_payload_pin as audit_payload_pin
@@ -54,7 +54,7 @@ _NAMES_BY_MODULE = {
     "audit.evaluator": ["Evaluation"],
     "audit.lineage": ["CaptureReceipt", "Context", "TurnRef", "TurnResult"],
     "audit.notices": ["Notices"],
-    "audit.redaction": ["Redactor"],
+    "format.redaction": ["Redactor"],
     "audit.requests": ["Attempt", "Request"],
     "audit.runtime": ["Runtime"],
     "audit.settings": ["Limits"],

@@ -28,7 +28,7 @@ class LazyGroup(click.Group):
         try:
             return super().main(*args, **kwargs)
         except (MemoryError, OSError) as error:
-            from .audit.redaction import Redactor
+            from .format.redaction import Redactor
 
             with suppress(OSError):
                 flush_stdout()

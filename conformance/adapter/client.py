@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import msgspec
 
-from corteza_ref.audit.lines import LimitError, MalformedError, parse_json
+from corteza_ref.format.lines import LimitError, MalformedError, parse_json
 
 from ..faults.subject import Subject
 from ..wording import clip, ending

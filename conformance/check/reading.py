@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
-from corteza_ref.audit.lines import BLOCK_BYTES, MAX_LINE_BYTES, TOO_LONG, Batch, read_batches
+from corteza_ref.format.lines import BLOCK_BYTES, MAX_LINE_BYTES, TOO_LONG, Batch, read_batches
 
 from ..evidence.decoding import VERSION, Decoder
 from ..evidence.spool import Spool

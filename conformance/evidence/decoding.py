@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from corteza_ref.audit.lines import Batch, LimitError, MalformedError, parse_record
+from corteza_ref.format.lines import Batch, LimitError, MalformedError, parse_record
 
 from .records import MAX_INTEGER, TYPES, Envelope, Record, fine_print_holds
 from .schemas import Violation, violation

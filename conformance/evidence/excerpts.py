@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import BinaryIO
 
-from corteza_ref.audit.lines import TOO_LONG, MalformedError, parse_json, read_batches
+from corteza_ref.format.lines import TOO_LONG, MalformedError, parse_json, read_batches
 
 from ..results import Excerpt, Finding
 from .snapshot import Snapshot

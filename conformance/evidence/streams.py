@@ -6,8 +6,8 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from corteza_ref.audit.layout import APPLE_DOUBLE_MAGIC
-from corteza_ref.audit.lines import Batch, MalformedError, first_object, parse_record, read_batches
+from corteza_ref.format.layout import APPLE_DOUBLE_MAGIC
+from corteza_ref.format.lines import Batch, MalformedError, first_object, parse_record, read_batches
 
 from .inventory import Inventory
 from .records import TYPES

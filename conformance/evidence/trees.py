@@ -9,7 +9,7 @@ from typing import BinaryIO, Protocol
 
 from msgspec import Struct
 
-from corteza_ref.audit.lines import open_regular
+from corteza_ref.format.lines import open_regular
 
 from .snapshot import Snapshot
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from corteza_ref.audit.layout import PAYLOADS, RESERVATION_SUFFIX, STREAM_SUFFIX, is_hash
+from corteza_ref.format.layout import PAYLOADS, RESERVATION_SUFFIX, STREAM_SUFFIX, is_hash
 
 from .model import Place
 

@@ -8,8 +8,8 @@ from corteza_ref.audit.conditions import Condition
 from corteza_ref.audit.deliveries import Delivery
 from corteza_ref.audit.dispatch import Dispatch
 from corteza_ref.audit.evaluator import Evaluation
-from corteza_ref.audit.layout import TOOL_WORKERS
 from corteza_ref.audit.lineage import TurnResult
+from corteza_ref.format.layout import TOOL_WORKERS
 
 from .acts import ALLOW, INTERRUPT, PREVIEW_CHARS, Act, Call, error
 from .models import MODELS, Work, fallbacks

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from corteza_ref.audit.redaction import Redactor
+from corteza_ref.format.redaction import Redactor
 
 T = TypeVar("T")
 

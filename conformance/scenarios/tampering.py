@@ -7,7 +7,7 @@ import time
 from hashlib import sha256
 from pathlib import Path
 
-from corteza_ref.audit.layout import is_hash
+from corteza_ref.format.layout import is_hash
 
 from ..faults.places import survey
 from .model import Age, Damage, Plant

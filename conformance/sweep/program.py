@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from corteza_ref.audit.lines import open_regular
+from corteza_ref.format.lines import open_regular
 
 from ..evidence.observation import Notices, Observation
 from ..evidence.snapshot import Snapshot, as_evidence, take_snapshot

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from msgspec import Struct
 
-from corteza_ref.audit import layout
+from corteza_ref.format import layout
 
 from ..faults.model import Mutation
 from ..faults.places import is_payload

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .. import private_files
-from . import layout
+from ..format import layout
 
 WAIT_SECONDS = 5.0
 POLL_SECONDS = 0.05

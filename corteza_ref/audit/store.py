@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from ..format import layout
 from ..private_files import write_all
-from . import layout
 from .lock import PayloadLock
 from .runtime import Runtime
 

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from . import layout
+from ..format import layout
 from .runtime import Runtime
 
 _MAX_NAMES_TRIED = 100

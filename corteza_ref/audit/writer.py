@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from ..format import layout
 from ..required.journal import Journal
-from . import layout
 from .deliveries import Delivery, text_hashes
 from .derived import derived_usage
 from .dispatch import Dispatch

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..audit.redaction import Redactor
+from ..format.redaction import Redactor
 from ..lazy_group import flush_stdout
 from ..reading.tree import Streams, describe
 from ..terminal import printable

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..audit import layout
+from ..format import layout
 from ..housekeeping.expiry import DEFAULT_DAYS, expire_each
 from ..housekeeping.job import Action, HousekeepingError
 from ..housekeeping.manifest import IN_BACKUP, is_in_backup

@@ -4,7 +4,7 @@ from typing import Any
 import click
 import msgspec
 
-from ..audit.redaction import Redactor
+from ..format.redaction import Redactor
 from ..telemetry import Counters, Summary, TelemetryError, TelemetryStore
 from ..telemetry.from_audit import Lacks, summarise
 from ..telemetry.store import default_path

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from ..audit.lines import Batch
-from ..audit.redaction import Redactor
+from ..format.lines import Batch
+from ..format.redaction import Redactor
 from ..reading.filters import RecordFilter, parse_time
 from ..reading.outline import Outline
 from ..reading.streams import RecordLine, view_lines

@@ -4,7 +4,7 @@ from typing import Any
 import click
 import msgspec
 
-from ..audit.redaction import Redactor
+from ..format.redaction import Redactor
 from ..reading.totals import DIMENSIONS, Totals, UsageReport, sum_usage
 from ..reading.tree import Streams
 from . import common

@@ -9,9 +9,9 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from .. import private_files
-from ..audit import layout
-from ..audit.lines import open_regular
 from ..audit.lock import PayloadLock
+from ..format import layout
+from ..format.lines import open_regular
 from ..reading.payloads import has_content
 from ..reading.tree import PACK_SUFFIX, Streams, describe
 from .job import Action, HousekeepingError, cutoff, working_in

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 from .. import private_files
-from ..audit import layout
-from ..audit.lines import open_regular
+from ..format import layout
+from ..format.lines import open_regular
 from ..reading.tree import describe, walk
 from .job import HousekeepingError, working_in
 from .manifest import FILES, MANIFEST, Copy, Entry, Problem, chunks, pour, write_manifest

@@ -12,8 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..audit import layout
-from ..audit.lines import open_regular, read_batches
+from ..format import layout
+from ..format.lines import open_regular, read_batches
 from ..reading.payloads import has_content
 from ..reading.tree import describe, walk
 from .job import Action, cutoff, working_in

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..audit import layout
 from ..audit.lock import PayloadLock
 from ..audit.stream import Stream
+from ..format import layout
 from .job import HousekeepingError, cutoff
 from .manifest import IN_BACKUP, is_in_backup
 from .pins import is_pinned

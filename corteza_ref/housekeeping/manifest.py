@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Literal, NamedTuple, cast
 
-from ..audit import layout
-from ..audit.lines import MalformedError, open_regular, parse_json, read_batches
+from ..format import layout
+from ..format.lines import MalformedError, open_regular, parse_json, read_batches
 from .job import HousekeepingError
 
 FORMAT = "corteza-audit-copy"

@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 
 from .. import private_files
-from ..audit import layout
 from ..audit.clock import format_timestamp
 from ..audit.lock import PayloadLock
+from ..format import layout
 from ..reading.payloads import Ref, Root, locate, verify
 
 

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..audit.lines import open_regular, read_batches
+from ..format.lines import open_regular, read_batches
 from ..reading.streams import RecordLine, is_current, view_lines
 
 # The record that opens each kind of work, the record that closes it, and the field that joins them.

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from ..audit.lines import Record
+from ..format.lines import Record
 from ..providers.values import text_at
 from .spill import SpillingMap
 

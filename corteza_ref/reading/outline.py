@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..audit.lines import Record
+from ..format.lines import Record
 from ..providers.values import text_at
 from ..terminal import printable
 from .spill import as_blob, scratch_database

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from ..audit import layout
-from ..audit.lines import MalformedError, open_regular, parse_json
-from ..audit.redaction import Redactor
+from ..format import layout
+from ..format.lines import MalformedError, open_regular, parse_json
+from ..format.redaction import Redactor
 from .streams import RecordLine, view_lines
 from .tree import Streams, describe, find_stores
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from ..audit.lines import Record
+from ..format.lines import Record
 from ..providers.usage import normalise_usage
 from ..providers.values import MAX_COUNT, at, count_at, text_at
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..audit import layout
+from ..format import layout
 from .payloads import PayloadError, PayloadMissingError, Ref, store_id
 from .streams import RecordLine, view_lines
 from .tree import Streams, find_stores

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from ..audit.lines import Batch, MalformedError, Record, open_regular, parse_record, read_batches
-from ..audit.redaction import Redactor
+from ..format.lines import Batch, MalformedError, Record, open_regular, parse_record, read_batches
+from ..format.redaction import Redactor
 
 RECORD_VERSION = 1
 

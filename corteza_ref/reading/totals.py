@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from ..audit.lines import Batch, MalformedError, parse_record
+from ..format.lines import Batch, MalformedError, parse_record
 from .projection import Counts, Event, Gap, Projector, TurnEnd, TurnStart
 from .spill import SpillingMap
 from .streams import is_current

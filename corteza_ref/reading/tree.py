@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from ..audit import layout
-from ..audit.lines import Batch, first_object, open_regular, read_batches
+from ..format import layout
+from ..format.lines import Batch, first_object, open_regular, read_batches
 
 PACK_SUFFIX = ".pack.zip"
 STANDARD_INPUT = "-"

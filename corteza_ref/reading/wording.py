@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..audit.layout import STREAM_SUFFIX
-from ..audit.lines import Record
+from ..format.layout import STREAM_SUFFIX
+from ..format.lines import Record
 from ..providers.values import at, text_at
 from .filters import turn_of
 from .projection import read_counts

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import msgspec
 
-from ..audit.lines import Record
+from ..format.lines import Record
 from ..providers.finish import finish_reason
 from ..providers.model_ids import UNKNOWN, identifier
 from ..providers.usage import REASONING, find_count

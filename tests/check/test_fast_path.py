@@ -13,7 +13,7 @@ from corteza_conformance.evidence.decoding import Decoder, Invalid, Malformed, O
 from corteza_conformance.evidence.schemas import load_schema, validator, violation
 from corteza_conformance.evidence.streams import record_or_none
 from corteza_conformance.rules.at_rest import requests, totals
-from corteza_ref.audit.lines import read_batches
+from corteza_ref.format.lines import read_batches
 from tests.check import build
 
 EXAMPLES = [example for name in records.TYPES for example in load_schema(f"events/{name}.json")["examples"]]

@@ -13,7 +13,7 @@ from corteza_conformance.check import check_paths, workers
 from corteza_conformance.evidence import spool
 from corteza_conformance.evidence.excerpts import attach_excerpts
 from corteza_conformance.evidence.streams import parsed_streams
-from corteza_ref.audit import lines
+from corteza_ref.format import lines
 from tests.check import build
 from tests.check.build import gap, ref, rules_of, send, start, torn, tree, turn, turn_ref, written
 from tests.commands import invoke

@@ -8,7 +8,7 @@ from corteza_conformance.evidence.decoding import Decoder, Invalid, Malformed, O
 from corteza_conformance.evidence.schemas import violation
 from corteza_conformance.evidence.snapshot import Entry
 from corteza_ref import Redactor
-from corteza_ref.audit import lines
+from corteza_ref.format import lines
 from corteza_ref.reading.outline import Outline
 from corteza_ref.reading.streams import RecordLine, view_lines
 from corteza_ref.reading.totals import sum_usage

@@ -12,7 +12,7 @@ from corteza_conformance.evidence.schemas import validator
 from corteza_conformance.generate import FAULTS
 from corteza_conformance.generate.corpus import main
 from corteza_conformance.rules.catalogue import CATALOGUE
-from corteza_ref.audit.redaction import Redactor
+from corteza_ref.format.redaction import Redactor
 from tests.generate.support import EVENT_TYPES, answers, assert_right_answers, contents, reader_result, records_of
 from tests.pages import DOCS
 

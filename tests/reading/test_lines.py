@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corteza_ref.audit import lines
-from corteza_ref.audit.lines import TOO_LONG, LimitError, MalformedError, open_regular, parse_record, read_batches
+from corteza_ref.format import lines
+from corteza_ref.format.lines import TOO_LONG, LimitError, MalformedError, open_regular, parse_record, read_batches
 
 
 @given(st.lists(st.sampled_from([b"\n", b"\r\n", b"\r", b"a", b"b" * 9, "\u2028".encode()])), st.integers(1, 12))

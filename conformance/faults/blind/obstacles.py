@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from corteza_ref.audit.layout import PAYLOADS
+from corteza_ref.format.layout import PAYLOADS
 
 from ..handle import Handle
 from ..model import Fault, Place

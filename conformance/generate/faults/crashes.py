@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from corteza_ref.audit import layout
 from corteza_ref.audit.lock import PayloadLock
+from corteza_ref.format import layout
 
 from ..acts import ALLOW, error
 from ..disk import Outage

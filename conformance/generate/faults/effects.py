@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from corteza_ref.audit.layout import TOOL_WORKERS
+from corteza_ref.format.layout import TOOL_WORKERS
 
 from ..acts import error
 from ..scene import Place, Scene

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 
-from corteza_ref.audit.lines import MAX_LINE_BYTES
+from corteza_ref.format.lines import MAX_LINE_BYTES
 
 from ..acts import error
 from ..scene import Place, Scene

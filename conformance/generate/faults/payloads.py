@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from corteza_ref.audit import layout
 from corteza_ref.audit.settings import Limits
+from corteza_ref.format import layout
 from corteza_ref.private_files import make_directory
 
 from ..disk import write_file

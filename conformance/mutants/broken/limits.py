@@ -6,10 +6,10 @@ import os
 from collections import Counter
 from typing import Any
 
-from corteza_ref.audit import layout
 from corteza_ref.audit.captures import Captures
 from corteza_ref.audit.settings import Limits
 from corteza_ref.audit.store import PayloadStore
+from corteza_ref.format import layout
 
 from ..model import Swept, Unswept, mutant
 from ..patching import before, replace, skip, wrap, wraps

@@ -5,12 +5,12 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from corteza_ref.audit import layout
 from corteza_ref.audit.captures import Captures
 from corteza_ref.audit.evaluator import Evaluation
 from corteza_ref.audit.tools import ToolCall
 from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.usage import sum_usage
+from corteza_ref.format import layout
 
 from ..model import Unswept, mutant
 from ..patching import amend, drop, replace, wrap, wraps

@@ -14,7 +14,7 @@ _UNSWEPT = Unswept("The workload reads nothing.")
 @mutant("reader.lines", "reader.lines", _UNSWEPT)
 def lines_end_at_separators() -> None:
     """U+2028 ends a line, as it does for `str.splitlines`."""
-    from corteza_ref.audit import lines
+    from corteza_ref.format import lines
 
     @wraps(lines, "_blocks")
     def blocks(original: Any, file: Any) -> Any:
@@ -53,7 +53,7 @@ def payload_read_unverified() -> None:
 @mutant("reader.secrets", "reader.secrets", _UNSWEPT)
 def secrets_ignored() -> None:
     """Only the patterns redact, and the supplied secrets do not."""
-    from corteza_ref.audit.redaction import Redactor
+    from corteza_ref.format.redaction import Redactor
 
     wrap(Redactor, "__init__", lambda original, redactor, secrets=(): original(redactor))
 

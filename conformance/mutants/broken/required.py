@@ -74,7 +74,7 @@ def journal_failure_swallowed() -> None:
 @mutant("journal.exact", "journal.reopened", _NO_JOURNAL)
 def journal_redacted() -> None:
     """Messages are redacted on their way into the journal."""
-    from corteza_ref.audit.redaction import Redactor
+    from corteza_ref.format.redaction import Redactor
 
     wrap(Journal, "append", lambda original, journal, *added: original(journal, *Redactor().value(list(added))))
 

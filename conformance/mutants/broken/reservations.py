@@ -6,11 +6,11 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from corteza_ref.audit import layout
 from corteza_ref.audit.files import Files
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.writer import Writer
+from corteza_ref.format import layout
 
 from ..model import Swept, Unswept, mutant
 from ..patching import after, before, replace, skip, wrap, wraps

@@ -6,11 +6,11 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from corteza_ref.audit import layout
 from corteza_ref.audit.captures import Captures
 from corteza_ref.audit.files import Files
 from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
+from corteza_ref.format import layout
 
 from ..model import Swept, Unswept, mutant
 from ..patching import replace, skip, wrap, wraps

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from corteza_ref.audit import layout
 from corteza_ref.audit.files import Files
 from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.writer import Writer
+from corteza_ref.format import layout
 
 from ..model import oddity
 from ..patching import after, replace, wrap, wraps

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from corteza_ref.audit.lines import Batch, LimitError, MalformedError, parse_json
+from corteza_ref.format.lines import Batch, LimitError, MalformedError, parse_json
 
 from ...evidence.decoding import plain
 from ...evidence.schemas import violation

@@ -6,7 +6,7 @@ import re
 from collections import deque
 from itertools import islice
 
-from corteza_ref.audit.lines import MalformedError, parse_json, parse_record
+from corteza_ref.format.lines import MalformedError, parse_json, parse_record
 
 _STAMP = re.compile(rb'("ts"\s*:\s*")[^"]*')
 _TYPE = re.compile(rb'\{[^{]*?"type"\s*:\s*"([a-z_]*)')

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from corteza_ref.audit.lines import Batch
+from corteza_ref.format.lines import Batch
 
 from ...evidence import records
 from ...evidence.decoding import Item, Malformed

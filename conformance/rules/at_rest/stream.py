@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
-from corteza_ref.audit.lines import Batch
+from corteza_ref.format.lines import Batch
 
 from ...evidence import records
 from ...evidence.decoding import Invalid, Item, Malformed, OtherVersion

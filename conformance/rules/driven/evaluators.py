@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from corteza_ref.audit.layout import TOOL_WORKERS
+from corteza_ref.format.layout import TOOL_WORKERS
 
 from ...evidence.playthrough import Exchange
 from ..judgement import Judgement

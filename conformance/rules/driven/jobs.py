@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from corteza_ref.audit.lines import MalformedError, parse_json
+from corteza_ref.format.lines import MalformedError, parse_json
 
 from ...evidence.playthrough import Exchange
 from ...evidence.schemas import load_schema, violation

@@ -6,7 +6,7 @@ import stat
 from pathlib import PurePosixPath
 from typing import Any
 
-from corteza_ref.audit.lines import MalformedError, parse_json
+from corteza_ref.format.lines import MalformedError, parse_json
 
 from ...evidence.playthrough import Exchange
 from ...evidence.schemas import violation

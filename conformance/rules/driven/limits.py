@@ -9,7 +9,7 @@ from __future__ import annotations
 from hashlib import sha256
 from typing import Any
 
-from corteza_ref.audit.layout import is_hash
+from corteza_ref.format.layout import is_hash
 
 from ...evidence.playthrough import Exchange
 from ...evidence.snapshot import Snapshot

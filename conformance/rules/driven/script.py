@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from corteza_ref.audit.lines import MalformedError, parse_json
+from corteza_ref.format.lines import MalformedError, parse_json
 
 from ...evidence.decoding import Decoder, Invalid, OtherVersion
 from ...evidence.playthrough import Act, Exchange

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from pathlib import PurePath, PurePosixPath
 
-from corteza_ref.audit.layout import PAYLOADS, STREAM_SUFFIX
+from corteza_ref.format.layout import PAYLOADS, STREAM_SUFFIX
 
 from ...evidence.playthrough import Exchange
 from ...evidence.streams import parsed_streams

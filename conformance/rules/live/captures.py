@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from corteza_ref.audit.layout import PAYLOADS, PIN_SUFFIX
+from corteza_ref.format.layout import PAYLOADS, PIN_SUFFIX
 
 from ...faults.places import is_payload
 from ..at_rest.rows import base_name

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from corteza_ref.audit.lines import Record
+from corteza_ref.format.lines import Record
 
 from ..judgement import Judgement
 from .gaps import Losses

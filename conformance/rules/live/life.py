@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from corteza_ref.audit import layout
+from corteza_ref.format import layout
 
 from ...evidence.observation import Observation
 from ...evidence.snapshot import Snapshot

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from corteza_ref.audit.layout import is_hash
-from corteza_ref.audit.lines import Record
+from corteza_ref.format.layout import is_hash
+from corteza_ref.format.lines import Record
 
 REQUEST_TYPES = ("request_start", "request_end", "request_error")
 

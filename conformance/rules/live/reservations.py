@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from corteza_ref.audit.layout import PIN_SUFFIX
+from corteza_ref.format.layout import PIN_SUFFIX
 
 from ...faults.model import Mutation
 from ...faults.places import place_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from hashlib import sha256
 
-from corteza_ref.audit.layout import PAYLOADS, is_hash
+from corteza_ref.format.layout import PAYLOADS, is_hash
 
 from ...check import judge_snapshot
 from ...evidence.observation import Observation

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from corteza_ref.audit.lines import Record
+from corteza_ref.format.lines import Record
 
 from ...evidence.streams import record_or_none
 from ...faults.model import Mutation

@@ -1,0 +1,1 @@
+"""What every reader and writer of the format shares."""
