@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from corteza_conformance.generate import Shape, generate
-from corteza_conformance.results import Summary
+from corteza_conformance.model.results import Summary
 
 TURNS_IN_200_MB = 16_500
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..results import Problem
+from ..model.results import Problem
 
 HINTS = {
     "adapter-not-started": "Give the adapter's command after `--`, as you would type it in this folder.",

@@ -10,7 +10,7 @@ from ..evidence.excerpts import read_excerpts
 from ..evidence.inventory import Inventory
 from ..evidence.snapshot import Snapshot
 from ..evidence.trees import Disk, Memory
-from ..results import Examination, Problem, Summary
+from ..model.results import Examination, Problem, Summary
 from ..rules.catalogue import CATALOGUE
 from ..rules.judgement import Judgement
 from .engine import examine

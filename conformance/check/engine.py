@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from ..evidence.inventory import Inventory
 from ..evidence.spool import Spool
 from ..evidence.trees import Node
-from ..results import Summary
+from ..model.results import Summary
 from ..rules.at_rest import layout, stores
 from ..rules.at_rest.links import Links
 from ..rules.at_rest.rows import FileRow, ShareRow

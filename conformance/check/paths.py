@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from ..evidence.inventory import Inventory
 from ..evidence.trees import Disk, Node
-from ..results import Problem
+from ..model.results import Problem
 
 
 class Survey(Struct):

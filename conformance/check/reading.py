@@ -17,7 +17,7 @@ from ..evidence.decoding import VERSION, Decoder
 from ..evidence.spool import Spool
 from ..evidence.streams import classify
 from ..evidence.trees import Node, Tree
-from ..results import Problem
+from ..model.results import Problem
 from ..rules.at_rest import layout, stores
 from ..rules.at_rest.derived import TRANSCRIPT_VERSION, DerivedFile
 from ..rules.at_rest.rows import FileRow, PayloadTable, StreamTotals, TurnTable

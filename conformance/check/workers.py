@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from ..evidence.trees import Disk, Node
+from ..model.results import Problem
 from ..parallel import cores, die_with_parent
-from ..results import Problem
 from ..rules.at_rest.rows import StreamTotals
 from ..rules.judgement import Judgement
 from .engine import Step

@@ -10,7 +10,7 @@ import click
 from ..gate.selection import suggest
 from ..gate.settings import Settings
 from ..mutants.model import Mutant, Unswept
-from ..mutants.registry import MUTANTS, ODDITIES, VARIANTS, adapter_command
+from ..mutants.registry import CONFORMING, MUTANTS, VARIANTS, adapter_command
 from ..mutants.trials import aimed_at, sweep_where_it_shows, workload
 from ..scenarios.rig import Rig
 from ..scenarios.suite import run_suite
@@ -47,7 +47,7 @@ def command(name: str | None, swept: bool) -> None:
     elif swept:
         conclude(sweep(workload(name), Options(max_runs=_SAMPLE_RUNS), Settings()), Settings())
     else:
-        _run(name, ODDITIES[name].scenarios)
+        _run(name, CONFORMING[name].scenarios)
 
 
 def _expose(mutant: Mutant, swept: bool) -> NoReturn:
@@ -65,6 +65,6 @@ def _run(name: str, scenarios: Sequence[str], rule: str | None = None) -> NoRetu
 
 def _listing(swept: bool) -> str:
     rules = {name: mutant.sweep_rule if swept else mutant.rule for name, mutant in MUTANTS.items()}
-    rows = sorted((rule, name) for name, rule in rules.items() if rule) + [("(correct)", name) for name in ODDITIES]
+    rows = sorted((rule, name) for name, rule in rules.items() if rule) + [("(correct)", name) for name in CONFORMING]
     rule_width, name_width = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "".join(f"{name:{name_width}}  {rule:{rule_width}}  {VARIANTS[name].about}\n" for rule, name in rows)

@@ -12,9 +12,9 @@ import click
 
 from ..gate.errors import SettingsError
 from ..gate.settings import Settings, load_settings
-from ..reports import Format
+from ..model.report import Format
+from ..model.results import Command
 from ..reports.folder import prepare_folder
-from ..results import Command
 from .output import Refusal
 
 _LONGEST_TIMEOUT = 86_400

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from corteza_ref.terminal import printable
 
-from ..reports.redaction import redact
+from ..gate.redaction import redact
 
 if TYPE_CHECKING:
     from rich.progress import Progress

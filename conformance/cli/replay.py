@@ -10,7 +10,7 @@ from msgspec import structs
 from ..explore.examine import replay
 from ..explore.replays import ReplayError
 from ..gate.settings import Settings
-from ..results import Examination
+from ..model.results import Examination
 from ..scenarios.rig import Rig
 from .adapter_options import adapter_options
 from .options import gate_options_without

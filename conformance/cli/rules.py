@@ -10,8 +10,8 @@ import click
 
 from ..gate.errors import SettingsError
 from ..gate.selection import Selection
+from ..model.results import Command
 from ..reports import reference
-from ..results import Command
 from ..rules.catalogue import CATALOGUE
 from .output import Refusal, emit, wants_colour
 

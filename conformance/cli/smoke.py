@@ -11,11 +11,11 @@ from msgspec import structs
 from corteza_ref.terminal import printable
 
 from ..gate.grading import grade
+from ..gate.redaction import redacted
 from ..gate.selection import Selection
 from ..gate.settings import Settings
+from ..model.report import Report
 from ..onboarding.smoke import ONE_TURN, fitted_start_timeout, try_adapter
-from ..reports.model import Report
-from ..reports.redaction import redacted
 from ..reports.text import finding_lines, problem_lines
 from ..scenarios.rig import Rig
 from ..wording import count, some

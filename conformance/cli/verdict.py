@@ -15,10 +15,10 @@ from ..gate.baseline import write_baseline
 from ..gate.excuses import bring_up_to_date
 from ..gate.grading import grade, judged_rules, keys_of, problems_of
 from ..gate.settings import Settings
+from ..model.report import Report
+from ..model.results import Examination, Problem
 from ..reports import render, text
 from ..reports.folder import write_folder
-from ..reports.model import Report
-from ..results import Examination, Problem
 from ..wording import count
 from .output import emit, wants_colour
 

@@ -35,7 +35,7 @@ _HEADER = '''\
 # Generated from schemas/ by `python -m corteza_conformance.evidence.codegen`. Do not edit.
 # fmt: off
 # ruff: noqa: C901, E501, SIM114
-"""Typed audit records. A record is valid if it decodes as one of these and `fine_print_holds` for it."""
+"""Typed audit records. A record is valid if it decodes as one of these and `constraints_hold` for it."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
@@ -225,7 +225,7 @@ def generate(load: Callable[[str], Schema] = load_schema) -> str:
         f"{_HEADER}\nMAX_INTEGER = {MAX_INTEGER}",
         *compiler.classes.values(),
         f"Record = {' | '.join(names.values())}\n{tags}",
-        "\n".join(_block("def fine_print_holds(records: Iterable[Record | Envelope]) -> bool:", function)),
+        "\n".join(_block("def constraints_hold(records: Iterable[Record | Envelope]) -> bool:", function)),
     ]
     return "\n\n\n".join(sections) + "\n"
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from corteza_ref.format.lines import Batch, LimitError, MalformedError, parse_record
 
-from .records import MAX_INTEGER, TYPES, Envelope, Record, fine_print_holds
+from .records import MAX_INTEGER, TYPES, Envelope, Record, constraints_hold
 from .schemas import Violation, violation
 
 VERSION = 1
@@ -54,16 +54,16 @@ class Decoder:
             records = list(map(_decode, batch.lines))
         except (ValueError, RecursionError):
             return None
-        return records if fine_print_holds(records) else None
+        return records if constraints_hold(records) else None
 
     def decode_each(self, batch: Batch) -> list[Item]:
         """Say what each line of a batch is, whatever it holds."""
         if not batch.is_ordinary:
             return list(map(self.decode_exactly, batch.lines))
         quick = list(map(_decode_or_none, batch.lines))
-        sound = fine_print_holds(filter(None, quick))
+        sound = constraints_hold(filter(None, quick))
         return [
-            record if record and (sound or fine_print_holds([record])) else self.decode_exactly(line)
+            record if record and (sound or constraints_hold([record])) else self.decode_exactly(line)
             for record, line in zip(quick, batch.lines, strict=True)
         ]
 
@@ -77,7 +77,7 @@ class Decoder:
         known = fields["type"] in TYPES
         try:
             record: Record | Envelope = msgspec.convert(fields, TYPES.get(fields["type"], Envelope))
-            if fine_print_holds([record]):
+            if constraints_hold([record]):
                 return record
             complaint = "a pattern or a conditional requirement is not met"
         except msgspec.ValidationError as error:

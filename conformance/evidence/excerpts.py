@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from corteza_ref.format.lines import TOO_LONG, MalformedError, parse_json, read_batches
 
-from ..results import Excerpt, Finding
+from ..model.results import Excerpt, Finding
 from .snapshot import Snapshot
 
 LINES_BEFORE, LINES_AFTER = 2, 1

@@ -6,7 +6,8 @@ import re
 
 from msgspec import Struct, field
 
-from ..faults.model import Mutation, Place
+from ..faults.model import FileCall, Place
+from .conversation import Conversation
 from .snapshot import Snapshot
 
 
@@ -24,11 +25,24 @@ def flaw_in_notice_pattern(pattern: str) -> str | None:
         return f"is no regular expression: {error}"
 
 
+class ProgramResult(Struct, frozen=True, kw_only=True):
+    """How a swept program ended, and what it printed."""
+
+    status: int | None  # None if it had to be stopped
+    stdout: bytes
+    stderr: str
+    seconds: float
+
+    @property
+    def last_stderr_lines(self) -> list[str]:
+        return self.stderr.strip().splitlines()[-6:]
+
+
 class Observation(Struct, kw_only=True):
     before: Snapshot = field(default_factory=dict)  # what the writer found; none of it is the writer's doing
     after: Snapshot
     states: list[Snapshot] = field(default_factory=list)  # the directory at instants in between, in order
-    trace: list[Mutation] | None = None  # None where the tier cannot trace
+    trace: list[FileCall] | None = None  # None where the tier cannot trace
     faulted: set[Place] = field(default_factory=set)  # where a fault really fired
     planted: set[str] = field(default_factory=set)  # paths that the runner made or changed during the life
     unbuildable: int = 0  # records that the host handed over and that a writer may fail to build
@@ -38,3 +52,5 @@ class Observation(Struct, kw_only=True):
     processes: int = 1  # how many wrote to `stderr`, where there is no trace to tell
     stderr: str = ""
     notices: Notices = Notices()
+    conversation: Conversation | None = None  # with an adapter
+    program: ProgramResult | None = None  # of a swept program

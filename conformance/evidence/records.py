@@ -1,7 +1,7 @@
 # Generated from schemas/ by `python -m corteza_conformance.evidence.codegen`. Do not edit.
 # fmt: off
 # ruff: noqa: C901, E501, SIM114
-"""Typed audit records. A record is valid if it decodes as one of these and `fine_print_holds` for it."""
+"""Typed audit records. A record is valid if it decodes as one of these and `constraints_hold` for it."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
@@ -495,7 +495,7 @@ TYPES = {
 }
 
 
-def fine_print_holds(records: Iterable[Record | Envelope]) -> bool:
+def constraints_hold(records: Iterable[Record | Envelope]) -> bool:
     """Whether all of these records keep to their schemas' patterns and conditionals."""
     timestamps: list[str] = []
     hashes: list[str] = []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..results import Case, Examination, Problem
+from ..model.results import Case, Examination, Problem
 from ..scenarios.model import Scenario
 from ..scenarios.referee import Referee
 from ..scenarios.rig import Rig

@@ -15,7 +15,7 @@ from hypothesis.errors import Flaky
 from hypothesis.stateful import run_state_machine_as_test
 
 from ..faults.model import Fault
-from ..results import Case
+from ..model.results import Case
 from ..scenarios.model import Arm, Scenario, Send
 from ..scenarios.referee import Referee
 from .machine import Host, Move

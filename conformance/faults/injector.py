@@ -7,12 +7,12 @@ from typing import Protocol
 
 from .handle import Handle
 from .launch import Launch
-from .model import Fault, Mutation
+from .model import Fault, FileCall
 
 
 class Injector(Protocol):
     @property
-    def trace(self) -> list[Mutation] | None: ...
+    def trace(self) -> list[FileCall] | None: ...
 
     def spawn(self, launch: Launch) -> subprocess.Popen[bytes]: ...
 

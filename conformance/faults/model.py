@@ -53,7 +53,7 @@ class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
         return self.places if self.spreads_to is None else self.spreads_to
 
 
-class Mutation(Struct, kw_only=True):
+class FileCall(Struct, kw_only=True):
     """One call that would change the audit directory. It is an attempt: the kernel's own answer is not seen."""
 
     pid: int  # the process, not the thread

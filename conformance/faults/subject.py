@@ -13,7 +13,7 @@ from .abilities import can_inject, flaw_in
 from .handle import Handle
 from .injector import Injector
 from .launch import Launch, open_gate
-from .model import Fault, FaultError, Mutation, Place, Tier
+from .model import Fault, FaultError, FileCall, Place, Tier
 from .watchdog import WATCHDOG
 from .wording import describe
 
@@ -35,7 +35,7 @@ class Subject:
         cwd: str | os.PathLike[str] | None = None,
         umask: int | None = None,
         faults: Iterable[Fault] = (),
-        on_mutation: Callable[[Mutation], object] | None = None,
+        on_mutation: Callable[[FileCall], object] | None = None,
         set_size_limit: Callable[[int | None], object] | None = None,
     ) -> None:
         self.tier = tier
@@ -84,7 +84,7 @@ class Subject:
         self._injector.check()
 
     @property
-    def trace(self) -> list[Mutation] | None:
+    def trace(self) -> list[FileCall] | None:
         """Every call so far that would change the audit directory, or None if the tier cannot see them."""
         return self._injector.trace
 

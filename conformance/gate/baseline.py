@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from corteza_ref.private_files import replace_file
 
-from ..results import Command
+from ..model.results import Command
 from ..small_files import read_small_file
 from .errors import SettingsError
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..reports.model import BaselineFault
-from ..reports.redaction import redact
-from ..results import Examination
+from ..model.report import BaselineFault
+from ..model.results import Examination
 from ..rules.catalogue import CATALOGUE
 from .baseline import Baseline, Entry, Key
+from .redaction import redact
 from .selection import suggest
 from .settings import Settings, key_of, place_of
 

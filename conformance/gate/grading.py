@@ -8,7 +8,7 @@ from itertools import chain
 
 from msgspec import structs
 
-from ..reports.model import (
+from ..model.report import (
     EXIT_STATUS,
     VERSION,
     CaseOutcome,
@@ -19,11 +19,11 @@ from ..reports.model import (
     RuleResult,
     Verdict,
 )
-from ..reports.redaction import redacted
-from ..results import Case, Examination, Problem
+from ..model.results import Case, Examination, Problem
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
 from .excuses import find_faults
+from .redaction import redacted
 from .selection import Selection, required_by
 from .settings import Settings, key_of, place_of
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
-from ..reports import Format
-from ..results import Command
+from ..model.report import Format
+from ..model.results import Command
 from ..small_files import read_small_file
 from .errors import SettingsError
 from .selection import suggest

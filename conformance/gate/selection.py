@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from ..results import Command
+from ..model.results import Command
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import Rule
 from .errors import SettingsError

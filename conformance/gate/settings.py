@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ..reports import Format
-from ..results import Case, Command, Level
+from ..model.report import Format
+from ..model.results import Case, Command, Level
 from ..rules.catalogue import CATALOGUE
 from .baseline import Baseline, Key, baseline_to_update, read_baseline
 from .errors import SettingsError

@@ -13,7 +13,7 @@ import msgspec
 from corteza_ref.audit.encoding import to_json
 from corteza_ref.private_files import create_file
 
-from ..results import Summary
+from ..model.results import Summary
 from ..rules.catalogue import CATALOGUE
 from .usage import NANO, Usage
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from corteza_ref.private_files import ensure_directory, make_directory
 
-from ..results import Summary
+from ..model.results import Summary
 from .answers import FILE_NAME, Answers
 from .disk import RealFailure
 from .faults import FAULTS, Fault

@@ -49,7 +49,7 @@ class Mutant(Variant, frozen=True):
         return self.sweep.rule or self.rule if isinstance(self.sweep, Swept) else None
 
 
-class Oddity(Variant, frozen=True):
+class ConformingVariant(Variant, frozen=True):
     scenarios: tuple[str, ...]  # those that bear on it most
     notices: tuple[str, str] | None  # patterns for the write-failure and quota notices, if they are not Corteza's
 
@@ -58,5 +58,5 @@ def mutant(rule: str, scenario: str | None, sweep: Swept | Unswept) -> Callable[
     return lambda apply: Mutant(apply, rule, scenario, sweep)
 
 
-def oddity(*scenarios: str, notices: tuple[str, str] | None = None) -> Callable[[Patch], Oddity]:
-    return lambda apply: Oddity(apply, scenarios, notices)
+def conforming(*scenarios: str, notices: tuple[str, str] | None = None) -> Callable[[Patch], ConformingVariant]:
+    return lambda apply: ConformingVariant(apply, scenarios, notices)

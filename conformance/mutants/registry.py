@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TypeVar
 
 from . import broken, unusual
-from .model import Mutant, Oddity, Variant
+from .model import ConformingVariant, Mutant, Variant
 
 _V = TypeVar("_V", bound=Variant)
 
@@ -24,8 +24,8 @@ def _collect(package: ModuleType, kind: type[_V]) -> dict[str, _V]:
 
 
 MUTANTS = _collect(broken, Mutant)
-ODDITIES = _collect(unusual, Oddity)
-VARIANTS: dict[str, Variant] = {**MUTANTS, **ODDITIES}
+CONFORMING = _collect(unusual, ConformingVariant)
+VARIANTS: dict[str, Variant] = {**MUTANTS, **CONFORMING}
 
 
 def adapter_command(*names: str) -> tuple[str, ...]:

@@ -7,18 +7,20 @@ from collections.abc import Sequence
 from ..evidence.observation import Notices
 from ..gate.selection import Selection
 from ..gate.settings import Settings
-from ..results import Examination
+from ..model.results import Examination
 from ..rules.catalogue import CATALOGUE
 from ..sweep.examine import sweep
 from ..sweep.options import Options
 from ..sweep.program import Program
 from .model import Mutant, Swept
-from .registry import ODDITIES, host_command
+from .registry import CONFORMING, host_command
 
 
 def workload(*names: str) -> Program:
     """The workload with these patches, and the notices that they give it."""
-    patterns = next((ODDITIES[name].notices for name in names if name in ODDITIES and ODDITIES[name].notices), None)
+    patterns = next(
+        (CONFORMING[name].notices for name in names if name in CONFORMING and CONFORMING[name].notices), None
+    )
     return Program(command=host_command(*names), notices=Notices(*patterns or ()))
 
 

@@ -14,7 +14,7 @@ from msgspec import structs
 from ..adapter import protocol
 from ..faults.model import FaultError, Tier
 from ..faults.subject import Subject
-from ..results import Examination
+from ..model.results import Examination
 from ..scenarios.referee import Referee
 from ..scenarios.rig import Rig
 from ..scenarios.steps import open_writer, scenario, whole_turn

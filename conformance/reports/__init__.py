@@ -5,9 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Literal
 
-from .model import Report
-
-Format = Literal["text", "json", "junit", "sarif", "markdown", "html"]
+from ..model.report import Format, Report
 
 
 def render(report: Report, form: Format | Literal["badge"]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .model import Report
+from ..model.report import Report
 
 _LABEL = "corteza audit"
 _CHARACTER_WIDTH = 6.3

@@ -12,8 +12,8 @@ from msgspec import structs
 
 from corteza_ref.private_files import create_file, ensure_directory, make_directory, replace_file
 
+from ..model.report import Report
 from . import render, text
-from .model import Report
 
 EVIDENCE = "evidence"
 _TEXT_ROWS = 5000

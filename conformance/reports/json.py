@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec import structs
 
+from ..model.report import Report
 from .escaping import as_json
-from .model import Report
 
 
 def render(report: Report) -> str:

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from corteza_ref.terminal import printable
 
 from .. import wording
+from ..model.report import GradedFinding, Report, RuleResult
 from ..rules.catalogue import CATALOGUE
 from . import overview
-from .model import GradedFinding, Report, RuleResult
 from .text import finding_lines, problem_lines
 
 FINDINGS_PER_RULE = 20

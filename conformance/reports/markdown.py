@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ..model.report import GradedFinding, Report, RuleResult, Verdict
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
 from ..wording import count, shorten
 from . import overview
 from .escaping import as_code_block, as_code_span, as_prose
-from .model import GradedFinding, Report, RuleResult, Verdict
 from .overview import Standing
 from .text import finding_lines, problem_lines
 

@@ -9,11 +9,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..results import Finding
+from ..model.report import GradedFinding, Report, RuleResult, Verdict
+from ..model.results import Finding
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
 from ..wording import count, some
-from .model import GradedFinding, Report, RuleResult, Verdict
 
 VERDICT_WORDS: dict[Verdict, str] = {"pass": "CONFORMS", "fail": "FAILS", "inconclusive": "COULD NOT JUDGE"}
 PARTIAL_HINT = "`corteza-conformance doctor` shows what this machine can inject; --allow-partial accepts the verdict."

@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 from corteza_ref.terminal import printable
 
+from ..model.report import GradedFinding, Report
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import Rule
 from . import overview
 from .escaping import as_json
-from .model import GradedFinding, Report
 
 MAX_RESULTS = 25_000  # GitHub refuses a run with more
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

@@ -9,11 +9,11 @@ from click import style, unstyle
 
 from corteza_ref.terminal import printable
 
-from ..results import Finding, Problem
+from ..model.report import GradedFinding, Report
+from ..model.results import Finding, Problem
 from ..rules.rule import HEADLINE_AREAS
 from ..wording import count, shorten, some
 from . import overview
-from .model import GradedFinding, Report
 
 WIDTH = 100
 HEIGHT = 40

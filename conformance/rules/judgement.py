@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from typing import Any
 
-from ..results import Case, Command, Finding
+from ..model.results import Case, Command, Finding
 from ..wording import clip
 from .catalogue import CATALOGUE
 

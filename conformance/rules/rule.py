@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..results import Command, Level
+from ..model.results import Command, Level
 
 HEADLINE_AREAS = ("reservation", "tail", "gap", "usage", "quota", "notice")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ..evidence.playthrough import Expectation
+from ..evidence.conversation import Expectation
 from ..faults.model import Fault
 
 MAIN = "main"

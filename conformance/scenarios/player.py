@@ -11,18 +11,26 @@ from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from ..adapter.protocol import Hello
+from ..evidence.conversation import Conversation, Exchange, belongs_to_host
 from ..evidence.observation import Notices, Observation
-from ..evidence.playthrough import Act, Exchange, Playthrough, belongs_to_host
 from ..evidence.snapshot import Snapshot, restore_snapshot, take_snapshot
+from ..faults.handle import Handle
 from ..sweep.crashes import Camera
 from . import tampering
 from .model import Age, Arm, Damage, Kill, Lift, Plant, Restart, Scenario, Send, Step, Together
 from .placeholders import Values
 from .process import Process
 from .rig import Rig
+
+
+class Playthrough(Struct, kw_only=True):
+    acts: list[Observation] = field(default_factory=list)
+    faults: list[Handle] = field(default_factory=list)
+    logs: dict[str, bytes] = field(default_factory=dict)  # each process's conversation and stderr
+    crash_points: dict[int, Snapshot] = field(default_factory=dict)  # the disk before each traced call, on request
 
 
 def greet(rig: Rig) -> Hello:
@@ -160,7 +168,7 @@ class _Stage:
     def _ages(self) -> dict[str, float]:
         return tampering.payload_ages(self._root) if self._minds_ages else {}
 
-    def _act(self) -> Act:
+    def _act(self) -> Observation:
         processes = list(self._processes.values())
         subjects = [process.subject for process in processes]
         traces = [subject.trace for subject in subjects if subject.trace is not None]
@@ -184,14 +192,14 @@ class _Stage:
             stderr="\n".join(process.client.stderr for process in processes),
             notices=self._rig.hello.notices if self._rig.hello else Notices(),
         )
-        return Act(
+        observation.conversation = Conversation(
             root=str(self._root),
             exchanges=self._exchanges,
-            observation=observation,
             deaths=deaths,
             host_files={path: entry for path, entry in disk.items() if belongs_to_host(path)},
             host_calls=[call for call in calls if belongs_to_host(call.path)],
         )
+        return observation
 
     def _keep_logs(self) -> None:
         prefix = f"start-{1 + len({name.partition('/')[0] for name in self._into.logs})}"

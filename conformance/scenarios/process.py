@@ -9,10 +9,10 @@ from pathlib import Path
 from ..adapter.client import Client
 from ..adapter.diagnoses import AdapterError
 from ..adapter.protocol import Hello, Message
-from ..evidence.playthrough import Exchange, Performed
+from ..evidence.conversation import Exchange, Performed
 from ..evidence.snapshot import Snapshot, take_snapshot
 from ..faults.handle import Handle
-from ..faults.model import LaunchError, Mutation, Place
+from ..faults.model import FileCall, LaunchError, Place
 from ..faults.subject import Subject
 from ..faults.tiers import best_tier
 from .model import Effect
@@ -26,7 +26,7 @@ class Process:
         root: Path,
         cleanup: ExitStack,
         umask: int = 0o022,
-        on_mutation: Callable[[Mutation], object] | None = None,
+        on_mutation: Callable[[FileCall], object] | None = None,
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.alive = True

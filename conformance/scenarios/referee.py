@@ -9,22 +9,21 @@ import msgspec
 from msgspec import structs
 
 from ..adapter.diagnoses import AdapterError
+from ..engine.judging import Expected, judge, judge_crash
 from ..evidence.excerpts import attach_excerpts
-from ..evidence.playthrough import Playthrough
 from ..evidence.snapshot import Snapshot, as_evidence
 from ..faults.abilities import can_inject
 from ..faults.model import FaultError
 from ..faults.tiers import best_tier
 from ..faults.wording import describe
-from ..results import Case, Finding, Problem
-from ..rules.driven import judge_script
+from ..model.results import Case, Finding, Problem
 from ..rules.judgement import Judgement
-from ..rules.live import Owed, judge_life, judge_states
+from ..rules.live import Owed
 from ..sweep.crashes import crash_states
 from ..sweep.kinds import CRASH, KINDS
 from ..sweep.plan import plan_faults
 from .model import Arm, Scenario
-from .player import greet, play
+from .player import Playthrough, greet, play
 from .rig import Rig
 from .steps import open_writer, scenario, whole_turn
 from .twins import Twins
@@ -99,7 +98,7 @@ class _Hearing:
     def keep_evidence(self, state: Snapshot | None = None) -> None:
         if not self._referee.rig.keep_evidence or self.case.evidence:
             return
-        disk = state or (self._latest.acts[-1].observation.after if self._latest.acts else {})
+        disk = state or (self._latest.acts[-1].after if self._latest.acts else {})
         files = as_evidence(disk)
         files |= self._latest.logs | {"scenario.json": msgspec.json.format(msgspec.json.encode(self._scenario))}
         self.case.evidence = {name: content[:_MAX_EVIDENCE_BYTES] for name, content in files.items()}
@@ -121,10 +120,9 @@ class _Hearing:
         played = play(scenario, self._referee.rig, self._fresh_record(), measured=measured, leftovers=leftovers)
         faults = "; then ".join(dict.fromkeys(describe(each.fault) for each in played.faults if each.fired))
         for index, act in enumerate(played.acts):
-            judgement = Judgement("run")
-            judge_script(act, judgement)
-            judge_life(act.observation, judgement, owed=owed[index] if owed else None)
-            self._note(judgement, act.observation.after | act.host_files, cause or faults or None)
+            judgement, _ = judge(act, Expected(records=owed[index] if owed else None))
+            assert act.conversation
+            self._note(judgement, act.after | act.conversation.host_files, cause or faults or None)
         return all(handle.fired for handle in played.faults)
 
     def _note(self, judgement: Judgement, disk: Snapshot, fault: str | None) -> None:
@@ -143,17 +141,16 @@ class _Hearing:
         clean = play(self._scenario, self._referee.rig, self._fresh_record(), measured=measured)
         kind = next(kind for kind in KINDS if kind.name == self._scenario.sweep)
         limit = _MAX_POINTS if kind.basic else _POINTS_PER_KIND
-        for trial in plan_faults(clean.acts[0].observation.trace or (), limit=limit, kinds=[kind.name]).trials:
+        for trial in plan_faults(clean.acts[0].trace or (), limit=limit, kinds=[kind.name]).trials:
             yield structs.replace(self._scenario, steps=(*map(Arm, trial.faults), *self._scenario.steps))
 
     def _sweep_crashes(self, measured: Mapping[str, int]) -> None:
         """Judge every crash state, and start the writer again on one of each sort."""
         clean = play(self._scenario, self._referee.rig, self._fresh_record(), measured=measured, keep_crash_points=True)
-        life = clean.acts[0].observation
+        life = clean.acts[0]
         restarted: set[tuple[object, ...]] = set()
         for state in crash_states(life.trace or (), clean.crash_points, life.after):
-            judgement = Judgement("run")
-            judge_states([state.snapshot], life, judgement)
+            judgement = judge_crash(state.snapshot, life)
             self._note(judgement, state.snapshot, state.describe())
             call = state.point.mutation
             is_first = state.point.occurrence == 1

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pytest
 
-from ..results import INTERRUPTED, Case, Problem
+from ..model.results import INTERRUPTED, Case, Problem
 from . import items
 from .rig import Rig
 

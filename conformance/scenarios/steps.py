@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
-from ..evidence.playthrough import HOST_FOLDER, Expectation
+from ..evidence.conversation import HOST_FOLDER, Expectation
 from ..faults.model import Cut, Fault, Place
 from .model import PLACEHOLDER, Arm, Effect, Lift, Plant, Scenario, Send, Step
 

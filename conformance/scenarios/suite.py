@@ -11,8 +11,8 @@ from msgspec import structs
 from ..adapter.diagnoses import AdapterError
 from ..faults.model import FaultError
 from ..gate.settings import Settings
+from ..model.results import INTERRUPTED, Case, Examination, Problem
 from ..parallel import cores
-from ..results import INTERRUPTED, Case, Examination, Problem
 from .library import LIBRARY
 from .referee import Referee
 from .rig import Rig

@@ -7,13 +7,11 @@ from collections.abc import Callable, Mapping
 import msgspec
 from msgspec import structs
 
-from ..evidence.playthrough import Playthrough
-from ..rules.driven.limits import stored_sizes
-from ..rules.driven.script import Script
+from ..engine.judging import stored_bytes
 from ..rules.live import Owed, learn_owed
 from .model import PLACEHOLDER, Arm, Lift, Scenario, Send, Step, Together
 from .placeholders import MEASURED
-from .player import play
+from .player import Playthrough, play
 from .rig import Rig
 
 _MAX_REMEMBERED = 200
@@ -32,12 +30,7 @@ class Twins:
         if not any(f'"{PLACEHOLDER}":"{name}"' in text for name in MEASURED):
             return {}
         play(_rewritten(without_faults(scenario), _without_limits), self._rig, record, measured={})
-        turns = [turn for act in record.acts for turn in Script(act).turns]
-        stores = [[each for other in turns if other.writer == turn.writer for each in other.records] for turn in turns]
-        return {
-            "turn_bytes": max((sum(stored_sizes(turn.records).values()) for turn in turns), default=0),
-            "store_bytes": max((sum(stored_sizes(records).values()) for records in stores), default=0),
-        }
+        return stored_bytes(record.acts)
 
     def owed(self, scenario: Scenario, measured: Mapping[str, int], record: Playthrough) -> list[Owed | None]:
         """What each act owes. It is empty for a scenario without faults."""
@@ -51,7 +44,7 @@ class Twins:
             if len(self._owed) >= _MAX_REMEMBERED:
                 self._owed.clear()
             pairs = zip(first.acts, second.acts, strict=True)
-            self._owed[key] = [learn_owed(one.observation, other.observation) for one, other in pairs]
+            self._owed[key] = [learn_owed(one, other) for one, other in pairs]
         return self._owed[key]
 
 

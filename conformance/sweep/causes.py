@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from msgspec import structs
 
 from ..gate.baseline import Key
-from ..results import Case, Finding, SweepCell
+from ..model.results import Case, Finding, SweepCell
 from .kinds import ABOUT, CLEAN
 from .trials import Outcome
 

@@ -11,9 +11,9 @@ from msgspec import structs
 
 from ..evidence.excerpts import attach_excerpts
 from ..evidence.streams import parsed_streams
-from ..faults.model import Mutation
+from ..faults.model import FileCall
 from ..faults.places import place_of
-from ..results import Problem, Summary
+from ..model.results import Problem, Summary
 from ..rules.judgement import Judgement
 from ..rules.live import Owed, judge_conduct, judge_states
 from ..wording import ending
@@ -38,7 +38,7 @@ def run_clean(
     program: Program,
     scratch: Path,
     timeout: float,
-    snapshot_before: Callable[[int, Mutation], bool] = lambda index, mutation: False,
+    snapshot_before: Callable[[int, FileCall], bool] = lambda index, mutation: False,
 ) -> Run:
     """A run that succeeds and writes a stream in sight of the trace, or else UnsweepableError."""
     run = run_program(program, scratch, timeout=timeout, snapshot_before=snapshot_before)
@@ -74,7 +74,7 @@ def _require_streams(run: Run, stderr: str) -> None:
     raise UnsweepableError("nothing-written", message, hint, stderr)
 
 
-def crash_points(first: Run, seed: int) -> Callable[[int, Mutation], bool]:
+def crash_points(first: Run, seed: int) -> Callable[[int, FileCall], bool]:
     """The calls to snapshot in the next run: all of them, unless the first run shows that to be too much."""
     size = sum(_BYTES_PER_ENTRY + len(entry.content or b"") for entry in first.observation.after.values())
     room = min(max(_SNAPSHOT_BYTES // size, _FEWEST_SNAPSHOTS), _MOST_SNAPSHOTS)

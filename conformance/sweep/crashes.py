@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from ..evidence.snapshot import Entry, Snapshot, take_snapshot
 from ..faults.cuts import cut_position
-from ..faults.model import Cut, Fault, Mutation
+from ..faults.model import Cut, Fault, FileCall
 from ..faults.wording import describe
 from .points import Point, points_of
 
@@ -39,21 +39,21 @@ class CrashState(Struct, frozen=True):
 class Camera:
     """An `on_mutation` callback that keeps a snapshot from before each wanted call, by its index in the trace."""
 
-    def __init__(self, root: Path, wanted: Callable[[int, Mutation], bool] = lambda index, mutation: True) -> None:
+    def __init__(self, root: Path, wanted: Callable[[int, FileCall], bool] = lambda index, mutation: True) -> None:
         self.states: dict[int, Snapshot] = {}
         self._root = root
         self._wanted = wanted
         self._calls = 0
         self._entries: dict[Entry, Entry] = {}  # so that a file's bytes are held once, however many states show them
 
-    def __call__(self, mutation: Mutation) -> None:
+    def __call__(self, mutation: FileCall) -> None:
         if self._wanted(self._calls, mutation):
             snapshot = take_snapshot(self._root)
             self.states[self._calls] = {path: self._entries.setdefault(each, each) for path, each in snapshot.items()}
         self._calls += 1
 
 
-def crash_states(trace: Sequence[Mutation], states: Mapping[int, Snapshot], final: Snapshot) -> Iterator[CrashState]:
+def crash_states(trace: Sequence[FileCall], states: Mapping[int, Snapshot], final: Snapshot) -> Iterator[CrashState]:
     """The distinct states at the calls that have a snapshot. `final`, which is no crash, is left out."""
     seen = {frozenset(final.items())}
     for point in points_of(trace):

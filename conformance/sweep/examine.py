@@ -12,12 +12,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..faults.model import FaultError, LaunchError, Mutation
+from ..faults.model import FaultError, FileCall, LaunchError
 from ..faults.tiers import best_tier, probe
 from ..gate.errors import SettingsError
 from ..gate.settings import Settings
+from ..model.results import Examination, Problem, SweepMap
 from ..parallel import cores
-from ..results import Examination, Problem, SweepMap
+from ..rules.host import is_maintenance_call
 from ..rules.live import learn_owed
 from .causes import Tally
 from .clean import UnsweepableError, crash_points, judge_clean, judge_crashes, run_clean
@@ -29,7 +30,7 @@ from .points import points_of
 from .program import Program, Run
 from .trials import Bench, Outcome
 from .workers import attempt_all
-from .yardstick import Yardstick, is_upkeep
+from .yardstick import Yardstick
 
 Progress = Callable[[int, str], object]  # after each run: how many are planned, and its fault
 
@@ -92,7 +93,7 @@ class _Sweep:
             owed=learn_owed(first.observation, self.clean.observation),
             timeout=options.timeout or _LEAST_TIMEOUT + _SLOWDOWN_ALLOWED * first.seconds,
             calls=len(self.points),
-            maintains=any(map(is_upkeep, self.clean.trace)),
+            maintains=any(map(is_maintenance_call, self.clean.trace)),
         )
         self.plan = plan_faults(
             self.clean.trace, limit=options.max_runs, seed=options.seed, kinds=kinds, point=options.point
@@ -188,7 +189,7 @@ class _Sweep:
     def _crashes_sampled(self) -> bool:
         return CRASH in self.kinds and not self.options.point and len(self.clean.snapshots) < len(self.points)
 
-    def _wanted_snapshots(self, first: Run) -> Callable[[int, Mutation], bool]:
+    def _wanted_snapshots(self, first: Run) -> Callable[[int, FileCall], bool]:
         if self.options.point is None:
             return crash_points(first, self.options.seed)
         indexes = {point.index for point in points_of(first.trace) if point.name == self.options.point}

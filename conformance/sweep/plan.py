@@ -8,7 +8,7 @@ from random import Random
 
 from msgspec import Struct
 
-from ..faults.model import Fault, Mutation
+from ..faults.model import Fault, FileCall
 from ..faults.wording import describe
 from .kinds import KINDS, Kind
 from .points import Point, points_of
@@ -35,7 +35,7 @@ class Plan(Struct, frozen=True):
 
 
 def plan_faults(
-    trace: Sequence[Mutation],
+    trace: Sequence[FileCall],
     *,
     limit: int | None = None,
     seed: int = 0,

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ..faults.model import Mutation
+from ..faults.model import FileCall
 from ..rules.at_rest.fragments import visible_type
 
 
 class Point(Struct, frozen=True):
     index: int  # in the trace
-    mutation: Mutation
+    mutation: FileCall
     occurrence: int  # among the calls with the same place and operation, which other processes disturb the least
 
     @property
@@ -37,7 +37,7 @@ class Point(Struct, frozen=True):
         return f"{self.name} ({self.subject})" if self.subject else self.name
 
 
-def points_of(trace: Sequence[Mutation]) -> list[Point]:
+def points_of(trace: Sequence[FileCall]) -> list[Point]:
     seen: Counter[tuple[str, str]] = Counter()
     points = []
     for index, mutation in enumerate(trace):

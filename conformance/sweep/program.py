@@ -13,9 +13,9 @@ from msgspec import Struct
 
 from corteza_ref.format.lines import open_regular
 
-from ..evidence.observation import Notices, Observation
+from ..evidence.observation import Notices, Observation, ProgramResult
 from ..evidence.snapshot import Snapshot, as_evidence, take_snapshot
-from ..faults.model import Fault, FaultError, Mutation
+from ..faults.model import Fault, FaultError, FileCall
 from ..faults.subject import Subject
 from .crashes import Camera
 
@@ -47,7 +47,7 @@ class Run(Struct, kw_only=True):
     seconds: float
 
     @property
-    def trace(self) -> list[Mutation]:
+    def trace(self) -> list[FileCall]:
         return self.observation.trace or []
 
     @property
@@ -61,7 +61,7 @@ def run_program(
     *,
     timeout: float,
     faults: Sequence[Fault] = (),
-    snapshot_before: Callable[[int, Mutation], bool] = lambda index, mutation: False,
+    snapshot_before: Callable[[int, FileCall], bool] = lambda index, mutation: False,
     patience: int | None = None,
 ) -> Run:
     """A lasting fault lifts after `patience` failed calls, so that a writer that retries until it succeeds can end."""
@@ -72,7 +72,7 @@ def run_program(
         camera = Camera(root, snapshot_before)
         log = _NoticeFile(program.notice_file, root)
 
-        def on_mutation(mutation: Mutation) -> None:
+        def on_mutation(mutation: FileCall) -> None:
             camera(mutation)
             if patience is not None and any(handle.failures >= patience for handle in subject.armed):
                 subject.lift()
@@ -98,6 +98,12 @@ def run_program(
             lifted=lifted,
             stderr=log.news() if program.notice_file else stderr,
             notices=program.notices,
+            program=ProgramResult(
+                status=status,
+                stdout=stdout.replace(os.fsencode(root.parent), b"{scratch}"),
+                stderr=stderr,
+                seconds=seconds,
+            ),
         )
         return Run(
             observation=observation,
@@ -118,7 +124,7 @@ def evidence_of(run: Run, state: Snapshot | None = None) -> dict[str, bytes]:
     return files | {"stdout.txt": run.stdout, "stderr.txt": run.stderr.encode(), "trace.txt": os.fsencode(trace)}
 
 
-def _traced(call: Mutation) -> str:
+def _traced(call: FileCall) -> str:
     size = f" {len(call.data)} bytes" if call.operation == "write" else ""
     cut = "" if call.written is None else f" after {call.written} bytes"
     return f"{call.pid} {call.operation} {call.path}{size}" + (f"  <- {call.injected}{cut}" if call.injected else "")

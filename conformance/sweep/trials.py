@@ -7,15 +7,15 @@ from pathlib import Path
 
 from msgspec import Struct, field, structs
 
+from ..engine.judging import Expected, judge
 from ..evidence.excerpts import attach_excerpts
-from ..faults.model import Mutation, Place
+from ..faults.model import FileCall, Place
 from ..faults.places import is_payload
-from ..results import Finding
+from ..model.results import Finding
 from ..rules.judgement import Judgement
-from ..rules.live import judge_life
 from .plan import Trial
 from .program import Program, Run, evidence_of, run_program
-from .yardstick import Yardstick, judge_host
+from .yardstick import Yardstick
 
 _MAX_STATES = 50
 
@@ -53,10 +53,12 @@ class Bench(Struct, frozen=True):
             run = self._run(trial, 2 * self.yardstick.timeout)  # a busy machine is no hang
         judgement = Judgement("sweep")
         if run.fired:
-            judge_host(run, self.yardstick, judgement)
             # A program that fell over has one thing wrong with it. What it then left unwritten is not another.
             cut_short = structs.replace(run.observation, killed=run.status != 0)
-            judge_life(cut_short, judgement, owed=self.yardstick.owed)
+            known = self.yardstick
+            judgement, _ = judge(
+                cut_short, Expected(records=known.owed, stdout=known.stdout, maintains=known.maintains)
+            )
         attach_excerpts(judgement.findings, run.observation.after)
         failures = [call for call in run.trace if call.injected]
         return Outcome(
@@ -89,7 +91,7 @@ class _Erasures:
     def __init__(self) -> None:
         self._left = _MAX_STATES
 
-    def __call__(self, index: int, call: Mutation) -> bool:
+    def __call__(self, index: int, call: FileCall) -> bool:
         if call.place == "stream":
             appends = call.flags & (os.O_APPEND | os.O_TRUNC) == os.O_APPEND
             erases = call.operation not in ("write", "sync") and not appends

@@ -11,12 +11,12 @@ from subprocess import CompletedProcess
 import pytest
 
 from ..evidence.observation import Notices
-from ..faults.model import Fault, Mutation
+from ..faults.model import Fault, FileCall
 from ..faults.subject import Subject
 from ..faults.tiers import probe
 from ..gate.grading import grade
+from ..gate.redaction import redacted
 from ..gate.selection import suggest
-from ..reports.redaction import redacted
 from ..reports.text import problem_lines
 from ..sweep.clean import UnsweepableError, run_clean
 from ..sweep.examine import sweep
@@ -97,7 +97,7 @@ def _require_seccomp() -> None:
     raise AssertionError(f"{why} To skip such tests, set `allow-partial = true` in [tool.corteza-conformance].")
 
 
-def _clean_trace(program: Program, timeout: float) -> list[Mutation]:
+def _clean_trace(program: Program, timeout: float) -> list[FileCall]:
     __tracebackhide__ = True
     with tempfile.TemporaryDirectory(prefix="corteza-clean-") as scratch:
         try:
@@ -106,7 +106,7 @@ def _clean_trace(program: Program, timeout: float) -> list[Mutation]:
             raise AssertionError("\n".join(problem_lines(redacted(error.problem)))) from None
 
 
-def _aim(name: str, wanted: str | None, trace: list[Mutation]) -> tuple[Fault, ...]:
+def _aim(name: str, wanted: str | None, trace: list[FileCall]) -> tuple[Fault, ...]:
     suited = {point.name: faults for point in points_of(trace) if (faults := _faults_at(name, point))}
     chosen = wanted or min(suited, key=lambda point: not point.startswith("stream:write:"), default=None)
     if chosen not in suited:

@@ -12,7 +12,7 @@ from corteza_ref.terminal import printable
 
 from ..evidence.snapshot import take_snapshot
 from ..evidence.streams import parsed_streams
-from ..reports.redaction import redact
+from ..gate.redaction import redact
 from ..rules.at_rest import arithmetic
 
 Record = dict[str, Any]

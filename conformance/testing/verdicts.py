@@ -12,9 +12,9 @@ from ..check import check_paths
 from ..gate.baseline import Baseline, Entry
 from ..gate.grading import grade
 from ..gate.settings import Settings, load_settings
+from ..model.report import Report
+from ..model.results import Command
 from ..reports import text
-from ..reports.model import Report
-from ..results import Command
 
 _ROWS = 120
 

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from ..gate.grading import grade
 from ..gate.settings import Settings
-from ..results import Case, Examination
+from ..model.results import Case, Examination
 from ..scenarios.library import LIBRARY
 from ..scenarios.model import Scenario
 from ..scenarios.referee import Referee

@@ -8,7 +8,17 @@ from click.testing import CliRunner
 from corteza_conformance.cli.options import gate_options
 from corteza_conformance.cli.verdict import conclude
 from corteza_conformance.gate.selection import rules_of
-from corteza_conformance.results import Case, Examination, Excerpt, Finding, Lane, Mark, Problem, SweepCell, SweepMap
+from corteza_conformance.model.results import (
+    Case,
+    Examination,
+    Excerpt,
+    Finding,
+    Lane,
+    Mark,
+    Problem,
+    SweepCell,
+    SweepMap,
+)
 from corteza_conformance.rules.catalogue import CATALOGUE
 
 GAP = "gap.after-torn-line"

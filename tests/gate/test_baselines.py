@@ -5,7 +5,7 @@ import pytest
 
 from corteza_conformance.evidence.schemas import load_schema, violation
 from corteza_conformance.gate.baseline import read_baseline
-from corteza_conformance.results import Problem
+from corteza_conformance.model.results import Problem
 from tests.gate.samples import BASIS, GAP, GLUED, WARNING, case, checked, finding, gate, ran, swept
 
 FILE = Path("known.json")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from corteza_conformance.results import Case, Examination
+from corteza_conformance.model.results import Case, Examination
 from tests.gate.samples import GAP, GLUED, MARKUP, checked, everything, full_finding, gate, lane, saturated, swept
 
 pytestmark = pytest.mark.full

@@ -4,7 +4,7 @@ import pytest
 
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings, load_settings
-from corteza_conformance.results import Examination, Problem
+from corteza_conformance.model.results import Examination, Problem
 from corteza_conformance.rules.catalogue import CATALOGUE
 from tests.gate.samples import BASIS, GAP, GLUED, NOTE, TOOL, WARNING, case, checked, everything, finding, gate, ran
 

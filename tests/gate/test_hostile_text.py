@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from corteza_conformance.gate.grading import grade
+from corteza_conformance.gate.redaction import redact
 from corteza_conformance.gate.settings import Settings
 from corteza_conformance.reports import render
-from corteza_conformance.reports.redaction import redact
 from corteza_conformance.rules.judgement import MAX_VALUE_CHARS, Judgement
 from tests.gate.samples import MARKUP, checked, finding, gate, saturated
 

@@ -12,7 +12,7 @@ import pytest
 PROGRAM = """
 import atexit, sys, click
 from corteza_conformance.cli import options, progress, verdict
-from corteza_conformance.results import Case, Examination, Finding
+from corteza_conformance.model.results import Case, Examination, Finding
 
 @click.command("check")
 @options.gate_options

@@ -3,7 +3,7 @@
 import pytest
 
 from corteza_conformance.mutants.model import Swept
-from corteza_conformance.mutants.registry import MUTANTS, ODDITIES, VARIANTS
+from corteza_conformance.mutants.registry import CONFORMING, MUTANTS, VARIANTS
 from corteza_conformance.rules.catalogue import CATALOGUE
 from corteza_conformance.scenarios.library import LIBRARY
 from corteza_conformance.sweep.kinds import ABOUT
@@ -40,5 +40,5 @@ def test_each_mutant_is_aimed_at_something_that_can_catch_it():
 
 
 def test_each_writer_has_its_own_name_and_a_description():
-    assert len(VARIANTS) == len(MUTANTS) + len(ODDITIES)
+    assert len(VARIANTS) == len(MUTANTS) + len(CONFORMING)
     assert not [name for name, variant in VARIANTS.items() if not variant.about.endswith(".")]

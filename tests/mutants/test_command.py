@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from corteza_conformance.mutants.patching import replace
-from corteza_conformance.mutants.registry import MUTANTS, ODDITIES, VARIANTS, adapter_command, host_command
+from corteza_conformance.mutants.registry import CONFORMING, MUTANTS, VARIANTS, adapter_command, host_command
 from tests.commands import cli
 
 
@@ -64,4 +64,4 @@ def test_a_patch_of_a_name_that_is_gone_is_an_error():
 def test_the_manual_names_real_writers_and_every_unusual_one():
     manual = (Path(__file__).parents[2] / "docs" / "mutants.md").read_text()
     named = set(re.findall(r"`([a-z]+(?:-[a-z]+)+)`", manual))
-    assert ODDITIES.keys() <= named <= VARIANTS.keys()
+    assert CONFORMING.keys() <= named <= VARIANTS.keys()

@@ -4,7 +4,7 @@ import pytest
 
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings
-from corteza_conformance.mutants.registry import ODDITIES, adapter_command
+from corteza_conformance.mutants.registry import CONFORMING, adapter_command
 from corteza_conformance.mutants.trials import aimed_at, workload
 from corteza_conformance.scenarios.library import LIBRARY
 from corteza_conformance.scenarios.referee import Referee
@@ -55,13 +55,13 @@ def assert_conforms(examination, settings):
 
 
 def test_every_oddity_is_in_a_blend():
-    assert sorted(name for blend in BLENDS.values() for name in blend) == sorted(ODDITIES)
+    assert sorted(name for blend in BLENDS.values() for name in blend) == sorted(CONFORMING)
 
 
-@pytest.mark.parametrize("name", ODDITIES)
+@pytest.mark.parametrize("name", CONFORMING)
 def test_the_scenarios_that_bear_on_an_oddity_spare_it(name):
     referee = Referee(Rig(command=adapter_command(name)))
-    for scenario in ODDITIES[name].scenarios:
+    for scenario in CONFORMING[name].scenarios:
         case = referee.judge(LIBRARY[scenario])
         assert (accusations(case.findings), case.problem, case.skipped) == ([], None, None)
 

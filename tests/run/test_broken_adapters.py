@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from corteza_conformance.gate.redaction import redact
 from corteza_conformance.gate.selection import Selection
 from corteza_conformance.gate.settings import Settings
-from corteza_conformance.reports.redaction import redact
 from corteza_conformance.scenarios.rig import Rig
 from corteza_conformance.scenarios.suite import run_suite
 from tests.commands import CLI, judged

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from corteza_conformance.faults.model import Mutation
+from corteza_conformance.faults.model import FileCall
 from corteza_conformance.sweep.crashes import crash_states
 from corteza_conformance.sweep.kinds import KINDS
 from corteza_conformance.sweep.plan import plan_faults
@@ -13,7 +13,7 @@ LINE = '{"type":"turn_start","note":"é"}\n'.encode()
 
 
 def call(operation, place, **details):
-    return Mutation(pid=1, operation=operation, place=place, path="x", **details)
+    return FileCall(pid=1, operation=operation, place=place, path="x", **details)
 
 
 def trace(writes):

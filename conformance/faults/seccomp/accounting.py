@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections import Counter
 
-from ..model import Mutation
+from ..model import FileCall
 
 Survey = dict[str, os.stat_result]
 
 
-def unaccounted(before: Survey, after: Survey, trace: list[Mutation]) -> set[str]:
+def unaccounted(before: Survey, after: Survey, trace: list[FileCall]) -> set[str]:
     """Files that came, went or changed with no traced call, or that hold more than was seen to be written."""
     most_bytes = Counter({path: status.st_size for path, status in before.items()})
     touched: set[str] = set()

@@ -6,7 +6,7 @@ import ctypes
 import os
 import struct
 
-from ..model import Mutation, Operation
+from ..model import FileCall, Operation
 from ..places import place_of
 from .listener import Paused
 from .syscalls import WRITING_FLAGS, PathArguments, Syscall
@@ -26,7 +26,7 @@ class Call:
         self._arguments = paused.arguments
         self.target = self._descriptor(syscall.fd) if syscall.path is None else self._path(syscall.path)
 
-    def mutation(self, root: str, pid: int) -> Mutation | None:
+    def mutation(self, root: str, pid: int) -> FileCall | None:
         """None unless it would change something under `root`."""
         operation = self.syscall.operation
         assert operation not in ("mmap", "setsid")
@@ -139,5 +139,5 @@ def relative_to(root: str, path: str) -> str | None:
     return path[len(root) + 1 :] if path.startswith(f"{root}/") else None
 
 
-def _mutation(pid: int, operation: Operation, path: str, *, existed: bool) -> Mutation:
-    return Mutation(pid=pid, operation=operation, place=place_of(path), path=path, existed=existed)
+def _mutation(pid: int, operation: Operation, path: str, *, existed: bool) -> FileCall:
+    return FileCall(pid=pid, operation=operation, place=place_of(path), path=path, existed=existed)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from ..cuts import cut_position
 from ..handle import GIVE_WAY_CALLS, GIVE_WAY_SECONDS, Handle
-from ..model import Fault, Mutation
+from ..model import Fault, FileCall
 
 _LACK_OF_SPACE = ("ENOSPC", "EDQUOT", "EFBIG")
 _NEEDS_NO_SPACE = ("unlink", "rmdir", "truncate")
@@ -31,7 +31,7 @@ class Countdown(Handle):
         self._attempts = 0
         self._fired_at = 0.0
 
-    def claim(self, mutation: Mutation) -> Claim | None:
+    def claim(self, mutation: FileCall) -> Claim | None:
         if not self.active:
             return None
         if self.fired:
@@ -45,11 +45,11 @@ class Countdown(Handle):
             return None
         return Claim(self, self.fault.action)
 
-    def count(self, mutation: Mutation) -> None:
+    def count(self, mutation: FileCall) -> None:
         if self.active and self._matches(mutation):
             self._seen += 1
 
-    def spend(self, mutation: Mutation) -> None:
+    def spend(self, mutation: FileCall) -> None:
         """Its claim on this call was carried out."""
         if not self.fired:
             self.fired, self._fired_at = True, time.monotonic()
@@ -64,15 +64,15 @@ class Countdown(Handle):
         elif self.failures >= GIVE_WAY_CALLS or time.monotonic() - self._fired_at >= GIVE_WAY_SECONDS:
             self.active, self.gave_way = False, True
 
-    def _matches(self, mutation: Mutation) -> bool:
+    def _matches(self, mutation: FileCall) -> bool:
         operation = "write" if self.fault.cuts else self.fault.operation
         return mutation.place in self.fault.places and operation in (None, mutation.operation)
 
-    def _spreads_to(self, mutation: Mutation) -> bool:
+    def _spreads_to(self, mutation: FileCall) -> bool:
         spared = self.fault.errno in _LACK_OF_SPACE and mutation.operation in _NEEDS_NO_SPACE
         return mutation.place in self.fault.later_places and (not spared or mutation.operation == self.fault.operation)
 
 
-def _creates_a_name(mutation: Mutation) -> bool:
+def _creates_a_name(mutation: FileCall) -> bool:
     creates = mutation.operation == "mkdir" or (mutation.operation == "open" and bool(mutation.flags & os.O_CREAT))
     return creates and not mutation.existed

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 
 from ..handle import Handle
 from ..launch import Launch
-from ..model import Fault, FaultError, Mutation
+from ..model import Fault, FaultError, FileCall
 from ..occupation import occupy
 from ..places import survey
 from .accounting import unaccounted
@@ -29,13 +29,13 @@ class Supervisor:
     def __init__(
         self,
         root: str,
-        on_mutation: Callable[[Mutation], object] | None,
+        on_mutation: Callable[[FileCall], object] | None,
         on_session: Callable[[int], None],
         kill: Callable[[], None],
     ) -> None:
         self._root, self._on_mutation, self._on_session, self._kill = root, on_mutation, on_session, kill
         self._architecture = this_architecture()
-        self._trace: list[Mutation] = []
+        self._trace: list[FileCall] = []
         self._unseen: set[str] = set()  # files that were given bytes which no call's arguments show
         self._countdowns: list[Countdown] = []
         self._processes: dict[int, int] = {}  # by thread
@@ -46,7 +46,7 @@ class Supervisor:
         self._error: BaseException | None = None
 
     @property
-    def trace(self) -> list[Mutation]:
+    def trace(self) -> list[FileCall]:
         with self._lock:
             return self._trace
 
@@ -136,7 +136,7 @@ class Supervisor:
         with self._lock:
             self._decide(call, mutation)
 
-    def _inspect(self, paused: Paused) -> tuple[Call, Mutation] | None:
+    def _inspect(self, paused: Paused) -> tuple[Call, FileCall] | None:
         syscall = self._architecture.syscalls[paused.number]
         pid = self._process_of(paused.thread)
         if syscall.operation == "setsid":
@@ -160,7 +160,7 @@ class Supervisor:
             self._tearer.undo_inheritance(self._processes[thread])
         return self._processes[thread]
 
-    def _decide(self, call: Call, mutation: Mutation) -> None:
+    def _decide(self, call: Call, mutation: FileCall) -> None:
         claims = [claim for countdown in self._countdowns if (claim := countdown.claim(mutation))]
         claim = min(claims, key=lambda claim: claim.action != "kill", default=None)
         if not (self._carry_out(claim, call, mutation) if claim else self._release(call.paused)):
@@ -179,7 +179,7 @@ class Supervisor:
         self._in_flight.add(paused)
         return self._listener.answer(paused)
 
-    def _carry_out(self, claim: Claim, call: Call, mutation: Mutation) -> bool:
+    def _carry_out(self, claim: Claim, call: Call, mutation: FileCall) -> bool:
         """Note on the mutation what was done to it. False if a signal withdrew the call, which will then come again."""
         if claim.action == "occupy":
             if occupy(call.target, mutation.operation):

@@ -14,14 +14,14 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import server
-from ..model import oddity
+from ..model import conforming
 from ..patching import before, replace, wrap, wraps
 
 _PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 _OTHER_NOTICES = ("audit log degraded", "audit store full")
 
 
-@oddity("gap.one-record", "tail.cut-in-half", "quota.store-torn")
+@conforming("gap.one-record", "tail.cut-in-half", "quota.store-torn")
 def retries_until_success() -> None:
     """A call that fails is made again until it succeeds, so nothing is ever lost and no notice is given."""
 
@@ -37,7 +37,7 @@ def retries_until_success() -> None:
         wrap(Files, name, persist)
 
 
-@oddity("gap.repeated-outages", "tail.torn-twice", "usage.lost-request", "tool.torn")
+@conforming("gap.repeated-outages", "tail.torn-twice", "usage.lost-request", "tool.torn")
 def holds_failed_records() -> None:
     """A record whose write fails is kept, and written ahead of the next one, so no gap is needed."""
     held: defaultdict[object, deque[tuple[Any, ...]]] = defaultdict(deque)
@@ -74,13 +74,13 @@ def holds_failed_records() -> None:
     before(Stream, "close", catch_up)
 
 
-@oddity("tail.cut-before-newline", "gap.gap-lacks-newline")
+@conforming("tail.cut-before-newline", "gap.gap-lacks-newline")
 def missing_newline_counted_as_lost() -> None:
     """A record that lacks only its LF is counted as lost, although readers will see it."""
     replace(Stream, "_has_landed", lambda stream, line, written: False)
 
 
-@oddity("gap.gap-fails", "gap.lost-after-gap")
+@conforming("gap.gap-fails", "gap.lost-after-gap")
 def gap_for_each_record() -> None:
     """Each lost record gets a gap of its own."""
 
@@ -92,7 +92,7 @@ def gap_for_each_record() -> None:
     replace(Stream, "_write_gap", write_gaps)
 
 
-@oddity("quota.damaged-reuse")
+@conforming("quota.damaged-reuse")
 def damaged_payload_not_repaired() -> None:
     """A damaged payload is left as it is, and the capture is omitted for `capture_failure`."""
 
@@ -103,7 +103,7 @@ def damaged_payload_not_repaired() -> None:
         return True
 
 
-@oddity("notice.failure-then-quota", notices=_OTHER_NOTICES)
+@conforming("notice.failure-then-quota", notices=_OTHER_NOTICES)
 def other_notice_texts() -> None:
     """The notices have other words, which the adapter's hello gives."""
     replace(notices, "WRITE_FAILURE", f"WARN {_OTHER_NOTICES[0]}: some records are missing")

@@ -17,7 +17,7 @@ from corteza_ref.audit.tools import ToolCall
 from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.writer import Writer
 
-from ..model import oddity
+from ..model import conforming
 from ..patching import before, replace, skip, wrap, wraps
 
 # What neither a schema nor the specification asks for.
@@ -45,7 +45,7 @@ def _random_id() -> str:
     return os.urandom(16).hex()
 
 
-@oddity("reservation.name-taken", "usage.retry", "tool.every-decision", "tail.first-record")
+@conforming("reservation.name-taken", "usage.retry", "tool.every-decision", "tail.first-record")
 def random_ids() -> None:
     """Every id is random, and none is built from another."""
     wrap(Runtime, "__init__", lambda original, runtime, **parts: original(runtime, **parts, new_id=_random_id))
@@ -55,19 +55,19 @@ def random_ids() -> None:
     before(Attempt, "_record_start", lambda attempt, body: setattr(attempt, "id", _random_id()))
 
 
-@oddity("tail.torn-twice", "request.three-wires")
+@conforming("tail.torn-twice", "request.three-wires")
 def sorted_keys() -> None:
     """Keys are in alphabetical order, so the envelope comes last and a fragment does not show its type."""
     _respell(sort_keys=True, ensure_ascii=False)
 
 
-@oddity("turn.odd-text", "quota.store-exactly-full")
+@conforming("turn.odd-text", "quota.store-exactly-full")
 def ascii_escapes() -> None:
     """Records and JSON payloads escape all that is not ASCII, and have spaces after their separators."""
     _respell(ensure_ascii=True)
 
 
-@oddity("gap.whole-turn", "usage.lost-start")
+@conforming("gap.whole-turn", "usage.lost-start")
 def extra_fields_and_events() -> None:
     """Each record has a field of the writer's own, and an event of its own follows each turn_start and gap."""
 
@@ -82,13 +82,13 @@ def extra_fields_and_events() -> None:
         return written
 
 
-@oddity("turn.metadata-fails", "quota.both-limits")
+@conforming("turn.metadata-fails", "quota.both-limits")
 def no_turn_metadata() -> None:
     """No turn_metadata is written, so the records do not say which limits were in force."""
     skip(Turn, "record_metadata")
 
 
-@oddity("turn.every-ending", "tool.every-decision", "usage.fallback", "notice.capture-failure")
+@conforming("turn.every-ending", "tool.every-decision", "usage.fallback", "notice.capture-failure")
 def only_required_fields() -> None:
     """Fields that are null or optional are left out."""
 
@@ -99,13 +99,13 @@ def only_required_fields() -> None:
         original(into, event_type, timestamp, kept)
 
 
-@oddity("usage.missing-counts")
+@conforming("usage.missing-counts")
 def no_prices() -> None:
     """No cost is ever estimated."""
     skip(Attempt, "_cost")
 
 
-@oddity("quota.turn-one-byte-short", "quota.store-one-byte-short")
+@conforming("quota.turn-one-byte-short", "quota.store-one-byte-short")
 def captures_in_reverse() -> None:
     """A request's parts are captured last to first, so other ones are omitted when a limit is reached."""
 

@@ -13,13 +13,13 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.writer import Writer
 from corteza_ref.format import layout
 
-from ..model import oddity
+from ..model import conforming
 from ..patching import after, replace, wrap, wraps
 
 _FIRST_PIECE = 100
 
 
-@oddity("tail.cut-in-half", "usage.lost-start")
+@conforming("tail.cut-in-half", "usage.lost-start")
 def reopens_for_each_append() -> None:
     """The stream is opened and closed for each record."""
 
@@ -31,7 +31,7 @@ def reopens_for_each_append() -> None:
             stream._file.close()
 
 
-@oddity("gap.lost-after-gap", "tail.cut-before-newline", "usage.lost-ending")
+@conforming("gap.lost-after-gap", "tail.cut-before-newline", "usage.lost-ending")
 def several_writes_a_record() -> None:
     """A record takes three writes: its start, the rest, and its LF."""
 
@@ -43,7 +43,7 @@ def several_writes_a_record() -> None:
         return original(descriptor, data[: _FIRST_PIECE if is_start else -1])
 
 
-@oddity("gap.one-record", "reservation.killed-in-first-write")
+@conforming("gap.one-record", "reservation.killed-in-first-write")
 def syncs_each_record() -> None:
     """Each record is flushed to the disk. A flush that fails costs no record."""
 
@@ -54,7 +54,7 @@ def syncs_each_record() -> None:
             os.fdatasync(stream._file.open())
 
 
-@oddity("notice.two-writers", "quota.store-torn")
+@conforming("notice.two-writers", "quota.store-torn")
 def writes_from_another_thread() -> None:
     """Each record and payload is written by a new thread, which the caller waits for."""
 
@@ -66,19 +66,19 @@ def writes_from_another_thread() -> None:
     wrap(PayloadStore, "_write", on_a_thread)
 
 
-@oddity("reservation.refused", "reservation.name-taken", "reservation.many-writers")
+@conforming("reservation.refused", "reservation.name-taken", "reservation.many-writers")
 def reserves_at_open() -> None:
     """The stream is reserved and created when the writer is made, not for its first record."""
     after(Writer, "__init__", lambda writer, *directory: writer._prepare())
 
 
-@oddity("quota.store-torn", "quota.killed-in-capture")
+@conforming("quota.store-torn", "quota.killed-in-capture")
 def random_staging_names() -> None:
     """A payload is staged under a hidden, random name."""
     replace(layout, "staging_path", lambda store, digest: f"{store}/.incoming-{os.urandom(8).hex()}")
 
 
-@oddity("quota.store-torn", "quota.damaged-reuse")
+@conforming("quota.store-torn", "quota.damaged-reuse")
 def links_payloads_into_place() -> None:
     """A payload is put in place by a hard link, and its staging name is then removed."""
 

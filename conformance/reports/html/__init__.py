@@ -13,10 +13,10 @@ from markupsafe import Markup, escape
 from corteza_ref.terminal import printable
 
 from ... import wording
+from ...model.report import Report
 from ...rules.catalogue import CATALOGUE
 from ...rules.rule import HEADLINE_AREAS
 from .. import overview, text
-from ..model import Report
 from .findings import pack_findings
 from .sweep_map import lay_out_map
 from .timeline import lay_out_timeline

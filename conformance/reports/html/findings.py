@@ -6,9 +6,9 @@ from typing import Any
 
 from corteza_ref.terminal import printable
 
+from ...model.report import GradedFinding, Report
 from .. import overview
 from ..escaping import as_json
-from ..model import GradedFinding, Report
 
 EXCERPTS_PER_RULE = 200
 _PARTICULARS = ("at", "expected", "found", "scenario", "fault", "excused", "hint", "replay")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..model import Report
+from ...model.report import Report
 
 MAX_COLUMNS = 400
 

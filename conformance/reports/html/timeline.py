@@ -10,7 +10,7 @@ from math import log1p
 from statistics import median
 from typing import NamedTuple
 
-from ...results import Lane, Mark
+from ...model.results import Lane, Mark
 
 MAX_LANES = 60
 MAX_DEPTH = 4

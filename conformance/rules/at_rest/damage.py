@@ -7,7 +7,7 @@ from typing import Any
 
 from ...evidence import records
 from ...evidence.decoding import VERSION, Invalid, Item, Malformed, OtherVersion
-from ...results import Mark
+from ...model.results import Mark
 from ...wording import clip, count
 from . import arithmetic, fragments, turns
 from .holes import Cause, Hole

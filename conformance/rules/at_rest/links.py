@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from ...evidence.trees import Node
-from ...results import Summary
+from ...model.results import Summary
 from ..judgement import Judgement
 from .rows import LinkRow, ShareRow, StreamLinkRow, StreamTotals, Tokens, TurnRow, TurnTable
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ...results import Lane
+from ...model.results import Lane
 
 Tokens = tuple[int | None, int | None]
 

@@ -12,7 +12,7 @@ from corteza_ref.format.lines import Batch
 
 from ...evidence import records
 from ...evidence.decoding import Item, Malformed
-from ...results import Mark
+from ...model.results import Mark
 from ..judgement import Judgement
 from .fragments import rewrites
 from .holes import Hole, Holes

@@ -12,7 +12,7 @@ from corteza_ref.format.lines import Batch
 
 from ...evidence import records
 from ...evidence.decoding import Invalid, Item, Malformed, OtherVersion
-from ...results import Lane
+from ...model.results import Lane
 from . import damage, requests, spans, tools, turns
 from .holes import Hole
 from .rows import StreamTotals

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...evidence import records
 from ...evidence.decoding import Invalid, Item, OtherVersion
-from ...results import Mark
+from ...model.results import Mark
 from . import captures, totals
 from .rows import Tokens, TurnRow, base_name
 from .state import Stream, Turn

@@ -1,6 +1,6 @@
 """Rules on the payload store, its limits and its upkeep."""
 
-from ...results import Command
+from ...model.results import Command
 from ..rule import AT_REST, EVERYWHERE, Rule
 
 # Limits are declared only in the optional `turn_metadata`. `run` sets them, and has exact rules of its own.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...evidence.playthrough import Act
+from ...evidence.observation import Observation
 from ..judgement import Judgement
 from .answers import judge_answers
 from .auxiliary import judge_auxiliary
@@ -42,7 +42,7 @@ _JUDGES = (
 )
 
 
-def judge_script(act: Act, judgement: Judgement) -> None:
+def judge_script(act: Observation, judgement: Judgement) -> None:
     script = Script(act)
     for judge in _JUDGES:
         judge(script, judgement)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ...evidence.playthrough import Expectation
+from ...evidence.conversation import Expectation
 from ..judgement import Judgement
 from .script import Script
 

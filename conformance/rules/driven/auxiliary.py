@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ..judgement import Judgement
 from .demands import require_derived, require_link, require_value, require_written
 from .script import Script, ScriptedTurn, Written

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hashlib import sha256
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ..judgement import Judgement
 from .demands import require_fields, require_link, require_value, require_written
 from .script import Script, Written

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ..at_rest import arithmetic
 from ..judgement import Judgement
 from .script import Script, ScriptedTurn, Written

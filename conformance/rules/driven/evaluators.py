@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from corteza_ref.format.layout import TOOL_WORKERS
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ..judgement import Judgement
 from ..live.records import payload_refs
 from .demands import require_link, require_value

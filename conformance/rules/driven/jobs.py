@@ -7,7 +7,7 @@ from typing import Any
 
 from corteza_ref.format.lines import MalformedError, parse_json
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ...evidence.schemas import load_schema, violation
 from ..judgement import Judgement
 from .demands import judge_required_write, require_derived, require_link, require_value, require_written

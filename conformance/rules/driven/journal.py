@@ -8,7 +8,7 @@ from typing import Any
 
 from corteza_ref.format.lines import MalformedError, parse_json
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ...evidence.schemas import violation
 from ...evidence.streams import parsed_streams
 from ..judgement import Judgement
@@ -37,7 +37,7 @@ def _judge_manifests(script: Script, exchange: Exchange, judgement: Judgement) -
                 continue
             files = {script.file_of(ref) for ref in payload_refs(line.record) if isinstance(ref.get("store"), str)}
             for name in sorted(name for name in files if is_intact(exchange.before, name)):
-                holds = is_intact(exchange.after, name) and is_intact(script.act.observation.after, name)
+                holds = is_intact(exchange.after, name) and is_intact(script.seen.after, name)
                 message = f"A payload of this manifest was gone or changed after `{exchange.name}`."
                 judgement.require("journal.manifests-valid", holds, message, found=name, path=path, line=line.number)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from corteza_ref.format.layout import is_hash
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ...evidence.snapshot import Snapshot
 from ..judgement import Judgement
 from ..live.records import payload_refs
@@ -108,7 +108,7 @@ class _Captures:
     def _judge_damage(self, ref: Ref, place: dict[str, Any]) -> bool:
         """Whether the runner had damaged the file. Within one turn, a writer need not look at it twice."""
         name = self._script.file_of(ref)
-        if name not in self._script.act.observation.planted or name not in self._exchange.before:
+        if name not in self._script.seen.planted or name not in self._exchange.before:
             return False
         if not is_intact(self._exchange.before, name) and ref["hash"] not in self._turn_before:
             holds = ref["status"] == "omitted" or is_intact(self._exchange.after, name)

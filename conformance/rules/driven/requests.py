@@ -7,7 +7,7 @@ import re
 from hashlib import sha256
 from typing import Any
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ..judgement import Judgement
 from .demands import require_fields, require_written
 from .script import Script, ScriptedTurn, Written
@@ -111,6 +111,6 @@ def _judge_credentials(script: Script, exchange: Exchange, judgement: Judgement)
     for header, value in exchange.command.get("headers", {}).items():
         if header.lower() in _CREDENTIAL_HEADERS:
             credential = value.split()[-1].encode()
-            disk = script.act.observation.after
+            disk = script.seen.after
             holder = next((path for path, entry in disk.items() if credential in (entry.content or b"")), None)
             judgement.require("privacy.no-credentials", not holder, f"The `{header}` header was stored.", path=holder)

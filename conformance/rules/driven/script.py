@@ -12,8 +12,9 @@ from msgspec import Struct, field
 
 from corteza_ref.format.lines import MalformedError, parse_json
 
+from ...evidence.conversation import Conversation, Exchange
 from ...evidence.decoding import Decoder, Invalid, OtherVersion
-from ...evidence.playthrough import Act, Exchange
+from ...evidence.observation import Observation
 from ...evidence.records import TYPES
 from ...evidence.snapshot import Snapshot
 from ...evidence.streams import parsed_streams
@@ -67,9 +68,11 @@ class ScriptedTurn(Struct):
 class Script:
     """Records that break their schema are another rule's business, and the turns that have one are left out here."""
 
-    def __init__(self, act: Act) -> None:
-        self.act = act
-        self.records, invalid = _own_records(act)
+    def __init__(self, seen: Observation) -> None:
+        assert seen.conversation
+        self.seen = seen
+        self.act = act = seen.conversation
+        self.records, invalid = _own_records(seen)
         self.openings = {(each.process, each.command["writer"]): each for each in act.exchanges if each.name == "open"}
         silent = {(each.process, each.command["writer"]) for each in act.exchanges if switches_audit_off(each)}
         self.all_turns = [turn for turn in _turns(act) if turn.writer not in silent]
@@ -121,7 +124,7 @@ class Script:
         """Whether a JSON payload has one of these values. One that cannot be seen is given the benefit of the doubt."""
         name = self.file_of(ref)
         content = disk[name].content if name in disk else None
-        if ref["status"] != "stored" or content is None or name in self.act.observation.planted:
+        if ref["status"] != "stored" or content is None or name in self.seen.planted:
             return True
         try:
             return parse_json(content) in allowed
@@ -133,8 +136,7 @@ def switches_audit_off(exchange: Exchange) -> bool:
     return exchange.name == "configure" and exchange.command["config"].get("audit", {}).get("enabled") is False
 
 
-def _own_records(act: Act) -> tuple[list[Written], set[str]]:
-    found = act.observation
+def _own_records(found: Observation) -> tuple[list[Written], set[str]]:
     decoder = Decoder()
     records: list[Written] = []
     invalid: set[str] = set()
@@ -155,7 +157,7 @@ def _own_records(act: Act) -> tuple[list[Written], set[str]]:
     return records, invalid
 
 
-def _turns(act: Act) -> Iterator[ScriptedTurn]:
+def _turns(act: Conversation) -> Iterator[ScriptedTurn]:
     by_handle: dict[tuple[str, str], ScriptedTurn] = {}
     for exchange in act.exchanges:
         handle = (exchange.process, str(exchange.command.get("turn")))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ...faults.places import place_of
 from ..judgement import Judgement
 from .limits import DEFAULT_LIMITS
@@ -27,7 +27,7 @@ def judge_settings(script: Script, judgement: Judgement) -> None:
 
 
 def _judge_silence(script: Script, judgement: Judgement) -> None:
-    disk = script.act.observation.after
+    disk = script.seen.after
     made = next((path for path in disk if "audit" in path.split("/") or place_of(path) == "store"), None)
     judgement.require("settings.switches", not made, "This was created although `audit.enabled` is false.", path=made)
 

@@ -6,7 +6,7 @@ import json
 from hashlib import sha256
 from typing import Any
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ..judgement import Judgement
 from .demands import require_fields
 from .script import Script, Written

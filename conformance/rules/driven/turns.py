@@ -7,7 +7,7 @@ from pathlib import PurePath, PurePosixPath
 
 from corteza_ref.format.layout import PAYLOADS, STREAM_SUFFIX
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ...evidence.streams import parsed_streams
 from ..at_rest.arithmetic import RETURNED
 from ..judgement import Judgement
@@ -29,7 +29,7 @@ def judge_turns(script: Script, judgement: Judgement) -> None:
 
 
 def _judge_ids(script: Script, judgement: Judgement) -> None:
-    earlier = parsed_streams(script.act.observation.before).values()
+    earlier = parsed_streams(script.seen.before).values()
     seen = {str(line.record.get("turn_id")) for lines in earlier for line in lines if line.record}
     for turn in script.all_turns:
         if seen:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ..judgement import Judgement
 from ..live.life import is_maintenance
 from .demands import changed_files
@@ -39,7 +39,7 @@ def judge_upkeep(script: Script, judgement: Judgement) -> None:
 def _judge_retention(script: Script, judgement: Judgement) -> None:
     ages = (pair for exchange in script.act.exchanges for pair in exchange.ages_before.items())
     if old := {path for path, age in ages if age > _DEFAULT_DAYS}:
-        gone = min(old - script.act.observation.after.keys(), default=None)
+        gone = min(old - script.seen.after.keys(), default=None)
         judgement.require("expiry.on-request", not gone, "This old payload went with no expiry asked for.", path=gone)
 
 
@@ -94,7 +94,7 @@ def _judge_log(script: Script, exchange: Exchange, path: str, statuses: list[str
 
 def _removed_ahead_of_log(script: Script, path: str) -> bool:
     """Only the process that keeps the log counts: a writer may unlink a payload's name in order to store it."""
-    trace = script.act.observation.trace or ()
+    trace = script.seen.trace or ()
     expiring = {call.pid for call in trace if is_maintenance(call.path)}
     logged = b""
     for call in trace:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...evidence.playthrough import Exchange
+from ...evidence.conversation import Exchange
 from ...wording import count
 from ..at_rest import arithmetic
 from ..at_rest.arithmetic import RETURNED, Counts

@@ -12,7 +12,7 @@ from corteza_ref.format import layout
 from ...evidence.observation import Observation
 from ...evidence.snapshot import Snapshot
 from ...evidence.streams import parsed_streams
-from ...faults.model import Mutation, Place
+from ...faults.model import FileCall, Place
 from ...faults.places import place_of
 from .records import payload_refs
 from .stream import Call, Line, Stream, failed
@@ -97,7 +97,7 @@ class Life:
         return path not in (None, target) and entry is not None and bool(entry.content)
 
 
-def _is_obstacle(mutation: Mutation) -> bool:
+def _is_obstacle(mutation: FileCall) -> bool:
     return mutation.place == "stream" or (mutation.place != "store" and mutation.operation == "mkdir")
 
 

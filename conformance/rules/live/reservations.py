@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from corteza_ref.format.layout import PIN_SUFFIX
 
-from ...faults.model import Mutation
+from ...faults.model import FileCall
 from ...faults.places import place_of
 from ..judgement import Judgement
 from .life import Life, is_maintenance, reservation_of, stream_reserved_by
@@ -116,11 +116,11 @@ def _judge_leftovers(life: Life, judgement: Judgement) -> None:
         judgement.require("reservation.leftovers-untouched", change is None, message, path=path)
 
 
-def _touches(call: Mutation, *paths: str) -> bool:
+def _touches(call: FileCall, *paths: str) -> bool:
     return call.path in paths or call.source in paths
 
 
-def _removes(call: Mutation, path: str) -> bool:
+def _removes(call: FileCall, path: str) -> bool:
     if call.operation == "rename":
         return call.source == path
     return call.operation in ("rmdir", "unlink") and call.path == path

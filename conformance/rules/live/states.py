@@ -10,7 +10,7 @@ from corteza_ref.format.layout import PAYLOADS, is_hash
 from ...check import judge_snapshot
 from ...evidence.observation import Observation
 from ...evidence.snapshot import Snapshot
-from ...results import Summary
+from ...model.results import Summary
 from ..judgement import Judgement
 from .life import Life
 

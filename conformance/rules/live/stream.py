@@ -13,13 +13,13 @@ from msgspec import Struct
 from corteza_ref.format.lines import Record
 
 from ...evidence.streams import record_or_none
-from ...faults.model import Mutation
+from ...faults.model import FileCall
 from .records import identity
 
 
 class Call(NamedTuple):
     at: int  # the index in the trace
-    mutation: Mutation
+    mutation: FileCall
 
 
 class Line(Struct):
@@ -103,11 +103,11 @@ class Stream:
         return carried
 
 
-def failed(mutation: Mutation) -> bool:
+def failed(mutation: FileCall) -> bool:
     return mutation.injected in ("error", "tear")
 
 
-def landed(mutation: Mutation) -> bytes:
+def landed(mutation: FileCall) -> bytes:
     """The bytes that a call was allowed to write."""
     return mutation.data if mutation.injected is None else mutation.data[: mutation.written or 0]
 

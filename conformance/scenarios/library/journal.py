@@ -1,6 +1,6 @@
 """The host's history, transcripts and traces, beside the audit records."""
 
-from ...evidence.playthrough import Expectation
+from ...evidence.conversation import Expectation
 from ..model import Restart, Send
 from ..steps import (
     AUDIT_DIR,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
 
-from ...evidence.playthrough import HOST_FOLDER, Expectation
+from ...evidence.conversation import HOST_FOLDER, Expectation
 from ..model import Plant, Scenario, Send, Step
 from ..steps import Json, expect, host_path, scenario, send
 

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ...evidence.playthrough import Expectation
+from ...evidence.conversation import Expectation
 from ...rules.driven.telemetry import SPOKEN
 from ..model import Restart, Scenario, Send, Step, Together
 from ..steps import HOST_FILES, Json, counts, expect, host_path, on, scenario, send

@@ -6,9 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ..faults.handle import Handle
-from ..faults.model import Mutation, Place
-from .observation import Observation
+from ..faults.model import FileCall, Place
 from .snapshot import Snapshot
 
 # Journals, jobs and the like lie here, where faults reach them. They are no audit files, so no Observation has them.
@@ -67,19 +65,11 @@ class Exchange(Struct, kw_only=True):
         return self.result is None or unbuildable or bool(self.faulted - {"store"})
 
 
-class Act(Struct, kw_only=True):
-    """The steps between two restarts."""
+class Conversation(Struct, kw_only=True):
+    """The commands between two restarts."""
 
     root: str  # the audit directory's absolute path
     exchanges: list[Exchange]
-    observation: Observation
     deaths: list[str] = field(default_factory=list)  # of processes that a fault ended, other than by a kill
-    host_files: Snapshot = field(default_factory=dict)  # as the act left them
-    host_calls: list[Mutation] = field(default_factory=list)  # the traced calls that the observation leaves out
-
-
-class Playthrough(Struct, kw_only=True):
-    acts: list[Act] = field(default_factory=list)
-    faults: list[Handle] = field(default_factory=list)
-    logs: dict[str, bytes] = field(default_factory=dict)  # each process's conversation and stderr
-    crash_points: dict[int, Snapshot] = field(default_factory=dict)  # the disk before each traced call, on request
+    host_files: Snapshot = field(default_factory=dict)  # as the last command left them
+    host_calls: list[FileCall] = field(default_factory=list)  # the traced calls that the observation leaves out

@@ -6,10 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..results import Command, Finding, Lane, Level, Problem, Summary, SweepMap
+from .results import Command, Finding, Lane, Level, Problem, Summary, SweepMap
 
 VERSION = 1
 
+Format = Literal["text", "json", "junit", "sarif", "markdown", "html"]
 Verdict = Literal["pass", "fail", "inconclusive"]
 Outcome = Literal["pass", "fail", "expected_failure", "not_exercised", "not_applicable"]
 CaseOutcome = Literal["pass", "fail", "expected_failure", "skipped", "inconclusive"]
