@@ -20,7 +20,7 @@ def means_of(tier: Tier, fault: Fault, *, own_limit: bool) -> Means | None:
         return None
     if tier == "seccomp":
         return "intercept"
-    # Nothing sees the calls from here on, so nothing can count them, read them or stop at one.
+    # The other tiers do not see calls, so they cannot count them, read them or stop at one.
     if fault.action not in ("error", "tear") or fault.occurrence != 1 or fault.attempts is not None:
         return None
     places = {*fault.places, *fault.later_places}

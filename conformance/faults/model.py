@@ -9,6 +9,8 @@ from msgspec import Struct
 # Strongest first. `limit` is the file-size limit with path tricks; `paths` is path tricks alone.
 Tier = Literal["seccomp", "limit", "paths"]
 
+Action = Literal["error", "tear", "kill", "occupy"]
+
 Operation = Literal["mkdir", "open", "write", "truncate", "sync", "rename", "link", "unlink", "rmdir"]
 
 # `store` is `payloads/` and all below it; `other` is the rest of the audit directory, the root included.
@@ -34,7 +36,7 @@ class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     the call, or after `cut` bytes of it. `occupy` creates the very name first, and then lets the call go on.
     """
 
-    action: Literal["error", "tear", "kill", "occupy"]
+    action: Action
     places: tuple[Place, ...] = ("stream",)
     operation: Operation | None = None
     occurrence: int = 1
@@ -65,5 +67,5 @@ class FileCall(Struct, kw_only=True):
     mode: int | None = None  # the permissions that a mkdir or a creating open would give, after the umask
     data: bytes = b""  # what a write asked to write
     existed: bool = False  # whether `path` was there before the call
-    injected: Literal["error", "tear", "kill", "occupy"] | None = None
+    injected: Action | None = None
     written: int | None = None  # the bytes that a cut write got through

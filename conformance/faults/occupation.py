@@ -13,7 +13,7 @@ _LONG_AGO = "2000-01-01T00:00:00.000Z"
 
 
 def occupant(path: str) -> bytes:
-    """The one valid record that an occupied file holds. Its date gives it away."""
+    """The one valid record that an occupied file holds. Its date tells it from the writer's records."""
     record = {
         "version": 1,
         "type": "gap",

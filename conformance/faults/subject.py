@@ -3,19 +3,43 @@
 from __future__ import annotations
 
 import os
+import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import IO, Self, cast
+from typing import IO, Protocol, Self, cast
 
-from . import family
+from . import process_tree
 from .abilities import can_inject, flaw_in
 from .handle import Handle
-from .injector import Injector
 from .launch import Launch, open_gate
 from .model import Fault, FaultError, FileCall, Place, Tier
 from .watchdog import WATCHDOG
 from .wording import describe
+
+
+class Injector(Protocol):
+    """What a subject needs from a tier."""
+
+    @property
+    def trace(self) -> list[FileCall] | None: ...
+
+    def spawn(self, launch: Launch) -> subprocess.Popen[bytes]: ...
+
+    def arm(self, fault: Fault) -> Handle: ...
+
+    def lift(self, handle: Handle) -> None: ...
+
+    def unexplained(self) -> list[str]: ...
+
+    def all_gone(self) -> bool:
+        """Whether it knows that no process of the subject is left."""
+
+    def check(self) -> None:
+        """Raise whatever went wrong in the background, once."""
+
+    def close(self) -> None:
+        """Release everything. The subject's processes are dead by now."""
 
 
 class Subject:
@@ -43,7 +67,7 @@ class Subject:
         self.killed = False
         self._first_faults = tuple(faults)
         self._own_limit = set_size_limit is not None
-        self._sessions: family.Sessions = {}
+        self._sessions: process_tree.Sessions = {}
         self._cleanup = ExitStack()
         for fault in self._first_faults:
             self._require(fault, own_limit=False)  # a subject that has not started cannot be asked anything
@@ -58,9 +82,9 @@ class Subject:
 
             self._injector = Supervisor(root, on_mutation, on_session=self._adopt, kill=self.kill)
         else:
-            from .blind.injector import BlindInjector
+            from .untraced.injector import UntracedInjector
 
-            self._injector = BlindInjector(root, tier, self._sessions, set_size_limit)
+            self._injector = UntracedInjector(root, tier, self._sessions, set_size_limit)
             env["PYTHONDONTWRITEBYTECODE"] = "1"  # under a size limit, Python would leave truncated .pyc files behind
         self._launch = Launch(command, env, os.path.abspath(cwd or "."), umask)
 
@@ -114,7 +138,7 @@ class Subject:
     def kill(self) -> None:
         """SIGKILL every process of the subject, and wait until they are dead."""
         self.killed = True
-        family.end_all(self._sessions)
+        process_tree.end_all(self._sessions)
 
     def wait(self, timeout: float | None = None) -> int:
         status = self._process.wait(timeout)
@@ -124,7 +148,7 @@ class Subject:
     def wait_for_descendants(self, timeout: float) -> bool:
         """After `wait`: give background processes time to end. False if some are still running."""
         deadline = time.monotonic() + timeout
-        while not self._injector.all_gone() and family.members(self._sessions):
+        while not self._injector.all_gone() and process_tree.members(self._sessions):
             if time.monotonic() >= deadline:
                 return False
             time.sleep(0.02)
@@ -143,12 +167,12 @@ class Subject:
             raise FaultError(f'cannot inject "{describe(fault)}": {reason}')
 
     def _adopt(self, leader: int) -> None:
-        self._sessions[leader] = started = family.start_time(leader)
+        self._sessions[leader] = started = process_tree.start_time(leader)
         WATCHDOG.watch(leader, started)
 
     def _end(self) -> None:
         if self._process.poll() is None or not self._injector.all_gone():
-            family.end_all(self._sessions)
+            process_tree.end_all(self._sessions)
         self._process.kill()  # in case an interrupt came before it was adopted
         self._process.wait()
         for leader in list(self._sessions):

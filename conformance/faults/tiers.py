@@ -72,7 +72,7 @@ def _try_tear(tier: Tier, root: Path) -> None:
         toy.stdout.readline()
         toy.lift()
         toy.communicate(b"\n", _PATIENCE_SECONDS)
-    if toy.trace is not None and not any(mutation.operation == "open" for mutation in toy.trace):
+    if toy.trace is not None and not any(call.operation == "open" for call in toy.trace):
         raise FaultError("the memory of a child cannot be read through /proc; a ptrace policy may forbid it")
     if not toy.armed[0].fired or stream.read_bytes() != b"0123whole":
         raise FaultError("a toy child's write was not cut where the file-size limit said")

@@ -11,9 +11,9 @@ from corteza_ref.audit.tools import ToolCall
 from corteza_ref.audit.turn import Status
 
 from .conversation import TOOLS, Conversation, Errand
+from .generator import Session
 from .models import Model, Work
 from .usage import Usage, add_up
-from .world import Session
 
 PREVIEW_CHARS = 400
 INTERRUPT = Condition(("interrupt", "condition"), interrupted=True)
@@ -37,7 +37,7 @@ class Act:
     """`status` and `usage` are what the turn's `turn_end` holds. A fault that alters the record alters them too."""
 
     def __init__(self, session: Session, model: Model | None = None, *, observed: bool = True, **labels: Any) -> None:
-        world = self.world = session.world
+        generator = self.generator = session.generator
         self.session = session
         self.model = self._first_model = model or session.model
         self.status: str | None = None
@@ -46,23 +46,25 @@ class Act:
         self.written: list[Usage] = []  # those of them that reached the stream
         self._observed = observed
         self._is_complete = observed
-        self._dice, self._clock, self._minimal = world.dice, world.clock, world.shape.minimal
+        self._rng, self._clock, self._minimal = generator.rng, generator.clock, generator.shape.minimal
         self.conversation = session.conversation
         if labels.get("parent") or self.model.wire != self.conversation.wire:
             self.conversation = Conversation(self.model.wire, self.conversation.system)
         self.turn = session.writer.turn(
             provider=self.model.provider, model=self.model.name, request_callback=observed, **labels
         )
-        if world.is_healthy:
+        if generator.is_healthy:
             self.turn.captures = session.bulk_captures
         session.turns_left -= 1
-        world.turns_begun += 1
-        world.on_settling.append(self._answer)
+        generator.turns_begun += 1
+        generator.on_settling.append(self._answer)
 
     def _answer(self) -> None:
         turn, model = self.turn, self._first_model
-        labels = {"turn_id": turn.id, "stream": self.session.tape.path, "role": turn.role, "job_id": turn.job_id}
-        self.world.answers.turn({**labels, "provider": model.provider, "model": model.name}, self.status, self.usage)
+        labels = {"turn_id": turn.id, "stream": self.session.buffer.path, "role": turn.role, "job_id": turn.job_id}
+        self.generator.answers.turn(
+            {**labels, "provider": model.provider, "model": model.name}, self.status, self.usage
+        )
 
     def configure(self) -> None:
         settings = {"provider": self.model.provider, "model": self.model.name, "max_turns": 20}
@@ -74,7 +76,7 @@ class Act:
         self.conversation.say("user", "Hello." if self._minimal else self._words(3))
 
     def _words(self, most_sentences: int) -> str:
-        return self.session.voice.sentences(self._dice.between(1, most_sentences))
+        return self.session.voice.sentences(self._rng.between(1, most_sentences))
 
     def request(self) -> Request:
         return self.turn.request(provider=self.model.provider, model=self.model.name, wire=self.model.wire)
@@ -85,16 +87,16 @@ class Act:
         return attempt
 
     def reply(self, attempt: Attempt, *, final: bool = True, work: Work | None = None) -> None:
-        dice, model = self._dice, self.model
-        reasoning = dice.between(0, 900) if model.price and dice.chance(0.4) else 0
-        raw, usage = model.bill(work or Work(*self.conversation.consume(), dice.between(12, 700), reasoning))
+        rng, model = self._rng, self.model
+        reasoning = rng.between(0, 900) if model.price and rng.chance(0.4) else 0
+        raw, usage = model.bill(work or Work(*self.conversation.consume(), rng.between(12, 700), reasoning))
         attempt.end(
             raw_usage=raw,
             reported_model=model.served_as,
-            response_id=f"resp_{dice.hex(12)}",
+            response_id=f"resp_{rng.hex(12)}",
             stop_reason=_STOP_REASONS.get(model.wire, ("stop", "tool_calls"))[not final],
             http_status=200,
-            response_headers={"x-request-id": f"req_{dice.hex(12)}"},
+            response_headers={"x-request-id": f"req_{rng.hex(12)}"},
         )
         self.billed.append(usage)
         if self._observed:
@@ -128,9 +130,9 @@ class Act:
     def _errand(self, tool: str | None) -> Errand:
         """Agents often read the same file, or run the same command, again."""
         recent = self.session.errands
-        if recent and tool is None and self._dice.chance(0.4):
-            return self._dice.pick(recent)
-        tool = tool or self._dice.pick(_TOOL_NAMES)
+        if recent and tool is None and self._rng.chance(0.4):
+            return self._rng.pick(recent)
+        tool = tool or self._rng.pick(_TOOL_NAMES)
         recent.append(Errand(tool, {TOOLS[tool]: self.session.voice.word()}, self._words(12)))
         return recent[-1]
 

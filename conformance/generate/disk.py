@@ -1,4 +1,4 @@
-"""The disk that the reference writer is given. It fails when the script says so, and sends lines to a tape."""
+"""The disk that the reference writer is given. It fails when the script says so, and sends lines to a buffer."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from corteza_ref.audit.files import Files
 from corteza_ref.private_files import create_file, ensure_directory, write_all
 
-from .tape import Line, Tape
+from .line_buffer import Line, LineBuffer
 
 _STAGED = -1  # stands for the descriptor of a staging file, which is held in memory
 
@@ -58,7 +58,7 @@ class Disk(Files):
     """One writer's view. Once `dead`, nothing that the writer does has any effect, as if its process were gone."""
 
     def __init__(self) -> None:
-        self.tape = Tape("")
+        self.buffer = LineBuffer("")
         self.descriptor: int | None = None
         self.outage: Outage | None = None
         self.refused_payload: bytes | None = None
@@ -96,7 +96,7 @@ class Disk(Files):
         elif self.outage or self._refusals or self._mid_line or self.dead:
             return self._write_in_trouble(data)
         else:
-            self.tape.lines.append(Line(data))
+            self.buffer.lines.append(Line(data))
         return len(data)
 
     def _write_in_trouble(self, data: bytes) -> int:
@@ -107,11 +107,11 @@ class Disk(Files):
             _refuse()
         line = Line(data)
         if self._mid_line and data.startswith(b"\n"):
-            self.tape.lines[-1].data += b"\n"
+            self.buffer.lines[-1].data += b"\n"
             self._mid_line, line.data = False, data[1:]
         if self.outage and line.is_a(self.outage.event_type):
             return self._begin_outage(self.outage, data)
-        self.tape.lines.append(line)
+        self.buffer.lines.append(line)
         return len(data)
 
     def _begin_outage(self, outage: Outage, data: bytes) -> int:
@@ -119,7 +119,7 @@ class Disk(Files):
         if outage.cut is None:
             return self._write_in_trouble(data)
         landed = outage.cut(data)
-        self.tape.lines.append(Line(landed, is_record=landed == data[:-1]))
+        self.buffer.lines.append(Line(landed, is_record=landed == data[:-1]))
         self._mid_line = True
         return len(landed)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 
-from .dice import Dice
 from .faults import FAULTS, Fault
+from .rng import Rng
 from .shape import GenerateError
 
 Rates = dict[str, float | None]
@@ -43,8 +43,8 @@ def occurrences(rate: float | None, turns: int) -> int:
 class Plan:
     """Spreads the faults over the run without listing its turns. Each takes its turns from the ordinary ones."""
 
-    def __init__(self, dice: Dice, turns: int, counts: Mapping[Fault, int]) -> None:
-        self._dice = dice
+    def __init__(self, rng: Rng, turns: int, counts: Mapping[Fault, int]) -> None:
+        self._rng = rng
         self._counts = dict(counts)
         needed = sum(fault.turns * count for fault, count in counts.items())
         self.turns = max(turns, needed)
@@ -53,7 +53,7 @@ class Plan:
     def __iter__(self) -> Iterator[Fault | None]:
         pending = sum(self._counts.values())
         while pending or self.ordinary_turns:
-            ticket = self._dice.between(0, pending + self.ordinary_turns - 1)
+            ticket = self._rng.between(0, pending + self.ordinary_turns - 1)
             if ticket >= pending:
                 yield None
                 continue

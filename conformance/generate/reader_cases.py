@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 
-from .tape import Line
+from .line_buffer import Line
 
 
 def _good(data: bytes = b'{"type":"a"}\n') -> Line:

@@ -14,14 +14,14 @@ from corteza_ref.private_files import ensure_directory, make_directory
 from ..model.results import Summary
 from .answers import FILE_NAME, Answers
 from .disk import RealFailure
+from .fault_context import FaultContext
 from .faults import FAULTS, Fault
+from .generator import AUDIT, Generator
 from .plan import Plan, occurrences, parse_faults
-from .scene import Scene
 from .secrets import plant_secret
 from .shape import GenerateError, Shape
 from .text import faker_version
 from .workload import Episode
-from .world import AUDIT, World
 
 DEFAULT_ROOT = "/var/lib/corteza/audit"
 SECRET_RATE = 0.1
@@ -56,25 +56,25 @@ def generate(
         counts[_SECRET] = occurrences(SECRET_RATE, turns)
     arguments = {"seed": seed, "turns": turns, "faults": rates, "secrets": secrets, "root": root}
     with _filling(out) as folder, closing(Answers(folder)) as answers:
-        with closing(World(folder, root.rstrip("/"), seed, shape, answers)) as world:
-            _play(world, Plan(world.dice, turns, counts), progress)
+        with closing(Generator(folder, root.rstrip("/"), seed, shape, answers)) as generator:
+            _play(generator, Plan(generator.rng, turns, counts), progress)
         answers.write({**arguments, "shape": asdict(shape), "faker": faker_version()})
     return answers.summary
 
 
-def _play(world: World, plan: Plan, progress: Callable[[int, int], None] | None) -> None:
+def _play(generator: Generator, plan: Plan, progress: Callable[[int, int], None] | None) -> None:
     for fault in plan:
         if fault is None:
-            before = world.turns_begun
-            Episode(world, plan.ordinary_turns).play()
-            plan.ordinary_turns -= world.turns_begun - before
+            before = generator.turns_begun
+            Episode(generator, plan.ordinary_turns).play()
+            plan.ordinary_turns -= generator.turns_begun - before
         else:
-            scene = Scene(world)
-            if place := fault.inject(scene):
-                scene.list_under("faults", place, name=fault.name, kind=fault.kind)
-        world.settle()
+            context = FaultContext(generator)
+            if place := fault.inject(context):
+                context.list_under("faults", place, name=fault.name, kind=fault.kind)
+        generator.settle()
         if progress:
-            progress(world.turns_begun, plan.turns)
+            progress(generator.turns_begun, plan.turns)
 
 
 @contextmanager

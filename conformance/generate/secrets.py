@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .acts import error
-from .scene import Scene
+from .fault_context import FaultContext
 
 # Each kind's prefix, and the text that gives it away.
 _KINDS = {
@@ -17,18 +17,18 @@ _KINDS = {
 _NAMES = tuple(_KINDS)
 
 
-def plant_secret(scene: Scene) -> None:
+def plant_secret(context: FaultContext) -> None:
     """Play a turn with one secret in an error message, which is in the stream, and in a tool's output."""
-    kind = scene.dice.pick(_NAMES)
+    kind = context.rng.pick(_NAMES)
     prefix, template = _KINDS[kind]
-    value = f"{prefix}Fake0{scene.dice.hex(12)}{scene.dice.hex(12)}{scene.dice.hex(7)}"
+    value = f"{prefix}Fake0{context.rng.hex(12)}{context.rng.hex(12)}{context.rng.hex(7)}"
     leak = template.format(value)
-    act = scene.begin()
+    act = context.begin()
     request = act.request()
     act.no_usage(act.send(request), error(leak))
     act.reply(act.send(request), final=False)
     act.use_tool(leak)
     act.ask()
     act.end()
-    payload = scene.world.relative(scene.payload_of(leak))
-    scene.list_under("secrets", scene.find("request_error"), kind=kind, value=value, payload=payload)
+    payload = context.generator.relative(context.payload_of(leak))
+    context.list_under("secrets", context.find("request_error"), kind=kind, value=value, payload=payload)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Any, NamedTuple
 
-from .dice import Dice
+from .rng import Rng
 
 LOCALES = ("en_US", "de_DE", "ru_RU", "el_GR", "ja_JP", "zh_CN", "ar_AA", "th_TH")
 POOL_SIZE = 120
@@ -34,15 +34,15 @@ def faker_version() -> str:
 class Voice:
     """Text in one language."""
 
-    def __init__(self, dice: Dice) -> None:
-        self._dice = dice
-        self._pool = _pool(LOCALES[0] if dice.chance(0.3) else dice.pick(LOCALES))
+    def __init__(self, rng: Rng) -> None:
+        self._rng = rng
+        self._pool = _pool(LOCALES[0] if rng.chance(0.3) else rng.pick(LOCALES))
 
     def word(self) -> str:
-        return self._dice.pick(self._pool.words)
+        return self._rng.pick(self._pool.words)
 
     def sentences(self, count: int, separator: str = " ") -> str:
-        random, sentences = self._dice.random, self._pool.sentences
+        random, sentences = self._rng.random, self._pool.sentences
         return separator.join([sentences[int(random() * POOL_SIZE)] for _ in range(count)])
 
     def document(self, heading: str, size: int) -> str:

@@ -12,8 +12,8 @@ from corteza_ref.audit.lineage import TurnResult
 from corteza_ref.format.layout import TOOL_WORKERS
 
 from .acts import ALLOW, INTERRUPT, PREVIEW_CHARS, Act, Call, error
+from .generator import Generator, Session
 from .models import MODELS, Work, fallbacks
-from .world import Session, World
 
 _ASK = {**ALLOW, "approval": "ask", "reason": "writes outside the project"}
 _DENY = {**ALLOW, "approval": "deny", "reason": "path is not permitted"}
@@ -39,12 +39,12 @@ def answer_once(act: Act) -> TurnResult:
 def send_message(act: Act) -> Delivery:
     session = act.session
     delivery = session.writer.deliver(f"!{session.name}:example.org", session.voice.sentences(2), turn=act.turn)
-    act.world.clock.wait(20, 600)
+    act.generator.clock.wait(20, 600)
     return delivery
 
 
 def deliver(act: Act) -> None:
-    send_message(act).end([f"${act.world.dice.hex(12)}"])
+    send_message(act).end([f"${act.generator.rng.hex(12)}"])
 
 
 def dispatch_archival(act: Act, dispatcher: Session) -> Dispatch:
@@ -61,7 +61,7 @@ def start_evaluation(act: Act, evaluator: Session) -> tuple[Call, Evaluation]:
 
 def evaluate(act: Act, evaluator: Session) -> None:
     call, evaluation = start_evaluation(act, evaluator)
-    act.world.clock.wait(30, 4000)
+    act.generator.clock.wait(30, 4000)
     output = call.errand.output
     evaluation.output(output, output[:PREVIEW_CHARS])
     call.span.adopt(evaluation.end())
@@ -75,25 +75,25 @@ def _no_journal() -> NoReturn:
 class Episode:
     """A top-level turn, with as many child turns as chance and `turns` allow."""
 
-    def __init__(self, world: World, turns: int) -> None:
-        self._world = world
-        self._dice = world.dice
-        self._host = world.warm("host")
-        room = min(turns, self._host.turns_left) if world.shape.turns_per_stream else turns
-        self._last_turn = world.turns_begun + room
+    def __init__(self, generator: Generator, turns: int) -> None:
+        self._generator = generator
+        self._rng = generator.rng
+        self._host = generator.warm("host")
+        room = min(turns, self._host.turns_left) if generator.shape.turns_per_stream else turns
+        self._last_turn = generator.turns_begun + room
 
     def _adds_turn(self, probability: float) -> bool:
-        return self._world.turns_begun < self._last_turn and self._dice.chance(probability)
+        return self._generator.turns_begun < self._last_turn and self._rng.chance(probability)
 
     def play(self) -> None:
-        dice, shape = self._dice, self._world.shape
+        rng, shape = self._rng, self._generator.shape
         if shape.minimal:
             act = begin(self._host)
             act.ask()
             self._bulk_output(act)
             act.end()
             return
-        act = begin(self._host, observed=dice.chance(0.96), metadata=_no_journal if dice.chance(0.01) else None)
+        act = begin(self._host, observed=rng.chance(0.96), metadata=_no_journal if rng.chance(0.01) else None)
         self._work(act)
         if self._host.channel == "matrix":
             self._post(act)
@@ -103,31 +103,31 @@ class Episode:
             self._archive(act)
 
     def _bulk_output(self, act: Act) -> None:
-        if size := self._world.shape.output_bytes:
+        if size := self._generator.shape.output_bytes:
             act.use_tool(act.session.voice.document(act.turn.id, size))
 
     def _work(self, act: Act) -> None:
-        dice = self._dice
+        rng = self._rng
         if self._adds_turn(0.06):
-            answer_once(Act(act.session, parent=act.turn, role=dice.pick(("summary", "review", "memory_flush"))))
-        for _ in range(dice.pick((0, 0, 1, 1, 1, 2))):
+            answer_once(Act(act.session, parent=act.turn, role=rng.pick(("summary", "review", "memory_flush"))))
+        for _ in range(rng.pick((0, 0, 1, 1, 1, 2))):
             self._request(act, final=False)
-            for _ in range(dice.pick((1, 1, 2, 3))):
+            for _ in range(rng.pick((1, 1, 2, 3))):
                 self._tool(act)
         self._bulk_output(act)
         self._finish(act)
 
     def _request(self, act: Act, *, final: bool) -> None:
-        request, roll = act.request(), self._dice.random()
+        request, roll = act.request(), self._rng.random()
         if roll < 0.05:
-            act.no_usage(act.send(request), self._dice.pick(_SETBACKS))
+            act.no_usage(act.send(request), self._rng.pick(_SETBACKS))
         if roll < 0.015:
-            act.model = self._dice.pick(fallbacks(act.model))
+            act.model = self._rng.pick(fallbacks(act.model))
             request = act.request()
         act.reply(act.send(request), final=final)
 
     def _finish(self, act: Act) -> None:
-        roll = self._dice.random()
+        roll = self._rng.random()
         if roll < 0.03:
             condition = INTERRUPT if roll < 0.01 else error("Could not resolve host")
             act.no_usage(act.send(), condition)
@@ -149,28 +149,28 @@ class Episode:
             act.end(reported=roll < 0.97)
 
     def _tool(self, act: Act) -> None:
-        dice, roll = self._dice, self._dice.random()
-        if roll < 0.08 and self._world.shape.children:
-            evaluate(act, self._world.warm("evaluator", TOOL_WORKERS))
+        rng, roll = self._rng, self._rng.random()
+        if roll < 0.08 and self._generator.shape.children:
+            evaluate(act, self._generator.warm("evaluator", TOOL_WORKERS))
             return
         call = act.call()
         decision = ALLOW if roll < 0.75 else _ASK if roll < 0.93 else _DENY
         call.span.policy(decision)
         if decision is ALLOW or (decision is _ASK and self._approval(act, call)):
-            act.run(call, success=dice.chance(0.93))
+            act.run(call, success=rng.chance(0.93))
         else:
             call.span.end("The call was not permitted.")
             act.tell_model(call, "The call was not permitted.")
 
     def _approval(self, act: Act, call: Call) -> bool:
         """A person answers for a user's turn, and a monitor or a standing rule for a job."""
-        approved, job_id = self._dice.chance(0.75), act.turn.job_id
+        approved, job_id = self._rng.chance(0.75), act.turn.job_id
         if job_id is None:
-            self._world.clock.wait(800, 20_000)
+            self._generator.clock.wait(800, 20_000)
             call.span.approval(approved)
             return approved
         if self._adds_turn(0.9):
-            request_id = f"r{self._dice.hex(12)}"
+            request_id = f"r{self._rng.hex(12)}"
             origin = {"kind": "approval", "role": "monitor", "job_id": job_id, "approval_request_id": request_id}
             verdict = answer_once(Act(self._host, parent=act.turn.context(), origin=origin))
             self._host.writer.monitor_verdict(
@@ -180,13 +180,13 @@ class Episode:
         return approved
 
     def _post(self, act: Act) -> None:
-        roll = self._dice.random()
+        roll = self._rng.random()
         if roll < 0.04:
             send_message(act).fail(error("HTTP 502 Bad Gateway"))
         elif roll < 0.08:
             send_message(act).end()
         elif roll < 0.16:
-            first, second = f"${self._dice.hex(12)}", f"${self._dice.hex(12)}"
+            first, second = f"${self._rng.hex(12)}", f"${self._rng.hex(12)}"
             send_message(act).end([first, second])
             room, text = f"!{act.session.name}:example.org", act.session.voice.sentences(1)
             act.session.writer.deliver(room, text, turn=act.turn, replaces=first).end(acknowledged=True)
@@ -194,8 +194,8 @@ class Episode:
             deliver(act)
 
     def _job(self, parent: Act) -> None:
-        origin = {"kind": "job", "job_id": self._world.clock.new_id(), "role": "doer", "requester": "talker"}
-        act = Act(self._world.warm("worker"), parent=parent.turn.context(), origin=origin)
+        origin = {"kind": "job", "job_id": self._generator.clock.new_id(), "role": "doer", "requester": "talker"}
+        act = Act(self._generator.warm("worker"), parent=parent.turn.context(), origin=origin)
         act.configure()
         act.prompt()
         self._request(act, final=False)
@@ -203,9 +203,9 @@ class Episode:
         self._work(act)
 
     def _archive(self, act: Act) -> None:
-        is_async = self._dice.chance(0.5)
-        dispatch = dispatch_archival(act, self._world.spawn() if is_async else act.session)
-        if self._dice.chance(0.1):
+        is_async = self._rng.chance(0.5)
+        dispatch = dispatch_archival(act, self._generator.spawn() if is_async else act.session)
+        if self._rng.chance(0.1):
             dispatch.fail(error("the subprocess could not be started"))
         else:
-            dispatch.end(answer_once(Act(self._world.spawn(), self._dice.pick(MODELS), parent=dispatch.context())))
+            dispatch.end(answer_once(Act(self._generator.spawn(), self._rng.pick(MODELS), parent=dispatch.context())))

@@ -89,7 +89,7 @@ def test_a_writer_that_retries_cannot_hang(tmp_path):
 
 
 def test_a_lasting_fault_gives_way_in_time(tmp_path, monkeypatch):
-    monkeypatch.setattr("corteza_conformance.faults.seccomp.countdown.GIVE_WAY_SECONDS", 0)
+    monkeypatch.setattr("corteza_conformance.faults.seccomp.armed.GIVE_WAY_SECONDS", 0)
     with toy(tmp_path) as subject:
         handle = subject.arm(Fault(action="error"))
         assert [say(subject), say(subject), handle.gave_way] == ["ENOSPC", WHOLE, True]

@@ -28,7 +28,7 @@ open('s.jsonl').read()
 """
 
 
-def test_the_trace_holds_every_mutation_inside_and_no_other(tmp_path):
+def test_the_trace_holds_every_change_inside_and_no_other(tmp_path):
     subject, _ = run(tmp_path / "audit", python(LIFE), umask=0o027)
     assert [(each.operation, each.place, each.path, each.existed) for each in subject.trace] == [
         ("mkdir", "other", ".", False),
@@ -73,8 +73,8 @@ for _ in range(4): threading.Thread(target=lambda: [os.write(fd, b'x' * 50_000) 
 """
     sizes = []
 
-    def measure(mutation):
-        if mutation.data:
+    def measure(call):
+        if call.data:
             sizes.append((tmp_path / "s.jsonl").stat().st_size)
 
     subject, _ = run(tmp_path, python(script), on_mutation=measure)

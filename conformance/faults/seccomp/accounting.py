@@ -15,13 +15,13 @@ def unaccounted(before: Survey, after: Survey, trace: list[FileCall]) -> set[str
     most_bytes = Counter({path: status.st_size for path, status in before.items()})
     touched: set[str] = set()
     unbounded: set[str] = set()  # a size that the calls do not reveal; a directory stands for all below it
-    for mutation in trace:
-        if mutation.injected == "error":
+    for call in trace:
+        if call.injected == "error":
             continue
-        touched.add(mutation.path)
-        most_bytes[mutation.path] += len(mutation.data)
-        if mutation.operation in ("rename", "link", "truncate") or mutation.injected == "occupy":
-            unbounded.update(filter(None, (mutation.path, mutation.source)))
+        touched.add(call.path)
+        most_bytes[call.path] += len(call.data)
+        if call.operation in ("rename", "link", "truncate") or call.injected == "occupy":
+            unbounded.update(filter(None, (call.path, call.source)))
 
     def accounted_for(path: str) -> bool:
         if any(path[:end] in unbounded for end, letter in enumerate(f"{path}/") if letter == "/"):

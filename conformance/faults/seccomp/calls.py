@@ -26,7 +26,7 @@ class Call:
         self._arguments = paused.arguments
         self.target = self._descriptor(syscall.fd) if syscall.path is None else self._path(syscall.path)
 
-    def mutation(self, root: str, pid: int) -> FileCall | None:
+    def file_call(self, root: str, pid: int) -> FileCall | None:
         """None unless it would change something under `root`."""
         operation = self.syscall.operation
         assert operation not in ("mmap", "setsid")
@@ -35,24 +35,24 @@ class Call:
         source_inside = source and relative_to(root, source)
         if path is None:
             return (
-                _mutation(pid, "unlink", source_inside, existed=True)
+                _file_call(pid, "unlink", source_inside, existed=True)
                 if source_inside and operation == "rename"
                 else None
             )
         if operation == "unlink" and self._flags() & _AT_REMOVEDIR:
             operation = "rmdir"
-        mutation = _mutation(pid, operation, path, existed=self.syscall.path is None or os.path.lexists(self.target))
-        mutation.source = source_inside or source
+        file_call = _file_call(pid, operation, path, existed=self.syscall.path is None or os.path.lexists(self.target))
+        file_call.source = source_inside or source
         if operation == "open":
-            mutation.flags, mode = self._open_flags_and_mode()
-            if not mutation.flags & WRITING_FLAGS:
+            file_call.flags, mode = self._open_flags_and_mode()
+            if not file_call.flags & WRITING_FLAGS:
                 return None
-            mutation.mode = self._after_umask(mode) if mutation.flags & os.O_CREAT else None
+            file_call.mode = self._after_umask(mode) if file_call.flags & os.O_CREAT else None
         elif operation == "mkdir":
-            mutation.mode = self._after_umask(self._after_path(1))
+            file_call.mode = self._after_umask(self._after_path(1))
         elif self.syscall.data:
-            mutation.data = self._data()
-        return mutation
+            file_call.data = self._data()
+        return file_call
 
     def file_size(self) -> int:
         return os.stat(f"{self._proc}/fd/{self._integer(0)}").st_size
@@ -139,5 +139,5 @@ def relative_to(root: str, path: str) -> str | None:
     return path[len(root) + 1 :] if path.startswith(f"{root}/") else None
 
 
-def _mutation(pid: int, operation: Operation, path: str, *, existed: bool) -> FileCall:
+def _file_call(pid: int, operation: Operation, path: str, *, existed: bool) -> FileCall:
     return FileCall(pid=pid, operation=operation, place=place_of(path), path=path, existed=existed)

@@ -70,7 +70,7 @@ class Listener:
                 continue
             return True
 
-    def deserted(self) -> bool:
+    def has_no_processes(self) -> bool:
         """Whether every process under the filter has gone."""
         poller = select.poll()
         poller.register(self._fd, select.POLLHUP)

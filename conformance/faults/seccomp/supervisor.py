@@ -15,8 +15,8 @@ from ..model import Fault, FaultError, FileCall
 from ..occupation import occupy
 from ..places import survey
 from .accounting import unaccounted
+from .armed import ArmedFault, Claim
 from .calls import Call, relative_to
-from .countdown import Claim, Countdown
 from .listener import Listener, Paused
 from .syscalls import this_architecture
 from .tearing import Tearer
@@ -37,7 +37,7 @@ class Supervisor:
         self._architecture = this_architecture()
         self._trace: list[FileCall] = []
         self._unseen: set[str] = set()  # files that were given bytes which no call's arguments show
-        self._countdowns: list[Countdown] = []
+        self._armed: list[ArmedFault] = []
         self._processes: dict[int, int] = {}  # by thread
         self._in_flight = InFlight()
         self._tearer = Tearer()
@@ -73,10 +73,10 @@ class Supervisor:
         return process.result()
 
     def arm(self, fault: Fault) -> Handle:
-        countdown = Countdown(fault)
+        armed = ArmedFault(fault)
         with self._lock:
-            self._countdowns = [*(each for each in self._countdowns if each.active), countdown]
-        return countdown
+            self._armed = [*(each for each in self._armed if each.active), armed]
+        return armed
 
     def lift(self, handle: Handle) -> None:
         with self._lock:
@@ -87,7 +87,7 @@ class Supervisor:
             return sorted(self._unseen | unaccounted(self._found, survey(self._root), self._trace))
 
     def all_gone(self) -> bool:
-        return self._listener.deserted()
+        return self._listener.has_no_processes()
 
     def check(self) -> None:
         with self._lock:
@@ -129,12 +129,12 @@ class Supervisor:
         if seen is None:
             self._listener.answer(paused)
             return
-        call, mutation = seen
+        call, file_call = seen
         if self._on_mutation:
             self._in_flight.settle()
-            self._on_mutation(mutation)
+            self._on_mutation(file_call)
         with self._lock:
-            self._decide(call, mutation)
+            self._decide(call, file_call)
 
     def _inspect(self, paused: Paused) -> tuple[Call, FileCall] | None:
         syscall = self._architecture.syscalls[paused.number]
@@ -148,8 +148,8 @@ class Supervisor:
                 with self._lock:
                     self._unseen.add(path)
             return None
-        if mutation := call.mutation(self._root, pid):
-            return call, mutation
+        if file_call := call.file_call(self._root, pid):
+            return call, file_call
         if call.target.startswith("/"):  # a file elsewhere, which the limit of a tear must not catch
             self._in_flight.add(paused)
         return None
@@ -160,39 +160,39 @@ class Supervisor:
             self._tearer.undo_inheritance(self._processes[thread])
         return self._processes[thread]
 
-    def _decide(self, call: Call, mutation: FileCall) -> None:
-        claims = [claim for countdown in self._countdowns if (claim := countdown.claim(mutation))]
+    def _decide(self, call: Call, file_call: FileCall) -> None:
+        claims = [claim for armed in self._armed if (claim := armed.claim(file_call))]
         claim = min(claims, key=lambda claim: claim.action != "kill", default=None)
-        if not (self._carry_out(claim, call, mutation) if claim else self._release(call.paused)):
+        if not (self._carry_out(claim, call, file_call) if claim else self._release(call.paused)):
             return
-        self._trace.append(mutation)
-        if mutation.operation == "write" and call.syscall.data is None and not mutation.injected:
-            self._unseen.add(mutation.path)
-        for countdown in self._countdowns:
-            countdown.count(mutation)
-        if claim and mutation.injected:
-            claim.by.spend(mutation)
-        if mutation.injected == "kill":
-            self._kill()  # last, so that whoever sees the death finds it on record
+        self._trace.append(file_call)
+        if file_call.operation == "write" and call.syscall.data is None and not file_call.injected:
+            self._unseen.add(file_call.path)
+        for armed in self._armed:
+            armed.count(file_call)
+        if claim and file_call.injected:
+            claim.by.spend(file_call)
+        if file_call.injected == "kill":
+            self._kill()  # last, so that the trace is complete when the exit is seen
 
     def _release(self, paused: Paused) -> bool:
         self._in_flight.add(paused)
         return self._listener.answer(paused)
 
-    def _carry_out(self, claim: Claim, call: Call, mutation: FileCall) -> bool:
-        """Note on the mutation what was done to it. False if a signal withdrew the call, which will then come again."""
+    def _carry_out(self, claim: Claim, call: Call, file_call: FileCall) -> bool:
+        """Note in `file_call` what was done to it. False if a signal withdrew the call, which will then come again."""
         if claim.action == "occupy":
-            if occupy(call.target, mutation.operation):
-                mutation.injected, mutation.existed = "occupy", True
-            return self._release(call.paused) or bool(mutation.injected)
+            if occupy(call.target, file_call.operation):
+                file_call.injected, file_call.existed = "occupy", True
+            return self._release(call.paused) or bool(file_call.injected)
         if claim.action != "kill" and not claim.keep:
-            mutation.injected, mutation.written = claim.action, claim.keep
+            file_call.injected, file_call.written = claim.action, claim.keep
             return self._listener.answer(call.paused, claim.by.errno)
         self._in_flight.settle()
         written = claim.keep
         if claim.keep:
-            written = self._tearer.tear(call, mutation.pid, claim.keep, lambda: self._release(call.paused))
+            written = self._tearer.tear(call, file_call.pid, claim.keep, lambda: self._release(call.paused))
             if written != claim.keep:
                 return written is not None  # the write failed by itself, so the fault waits for another
-        mutation.injected, mutation.written = claim.action, written
+        file_call.injected, file_call.written = claim.action, written
         return True

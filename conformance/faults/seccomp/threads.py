@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from ..family import status_of
+from ..process_tree import status_of
 from .listener import Paused
 
 _PATIENCE_SECONDS = 5.0

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from ..scene import Place, Scene
+from ..fault_context import FaultContext, Place
 
 # honest: the reference writer met trouble. damage: the files were altered later. violation: a wrong writer's output.
 Kind = Literal["honest", "damage", "violation"]
-Injection = Callable[[Scene], Place | None]
+Injection = Callable[[FaultContext], Place | None]
 
 
 @dataclass(frozen=True, eq=False)

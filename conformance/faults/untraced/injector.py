@@ -1,18 +1,19 @@
-"""Puts obstacles in a subject's way, and takes them away again."""
+"""Sets up and removes the faults of tiers `limit` and `paths`."""
 
 from __future__ import annotations
 
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
-from .. import family
+from .. import process_tree
 from ..abilities import Means, means_of
 from ..handle import GIVE_WAY_SECONDS, Handle
 from ..launch import Launch
 from ..model import Fault, FaultError, Tier
-from . import size_limit
 from .obstacles import Obstacle, StoreLimit, StoreSwap, StreamLimit, StreamSwap, stream_sizes
 
 _OBSTACLES: dict[Means | None, type[Obstacle]] = {
@@ -23,14 +24,18 @@ _OBSTACLES: dict[Means | None, type[Obstacle]] = {
 }
 
 
-class BlindInjector:
+class UntracedInjector:
     trace = None
 
     def __init__(
-        self, root: str, tier: Tier, sessions: family.Sessions, set_own_limit: Callable[[int | None], object] | None
+        self,
+        root: str,
+        tier: Tier,
+        sessions: process_tree.Sessions,
+        set_own_limit: Callable[[int | None], object] | None,
     ) -> None:
         self._root, self._tier = root, tier
-        self._set_limit = partial(size_limit.set_size_limit, sessions) if tier == "limit" else set_own_limit
+        self._set_limit = partial(_set_size_limit, sessions) if tier == "limit" else set_own_limit
         self._limit: int | None = None
         self._timers: dict[Obstacle, threading.Timer] = {}  # of the obstacles that stand
         self._lock = threading.RLock()
@@ -85,3 +90,20 @@ class BlindInjector:
         if limit != self._limit and self._set_limit:
             self._limit = limit
             self._set_limit(limit)
+
+
+def _set_size_limit(sessions: process_tree.Sessions, size: int | None) -> None:
+    """Move the soft limit of every process. None gives back the limit that the subject inherited from the runner."""
+    assert sys.platform == "linux"
+    import resource
+
+    done: set[int] = set()
+    while waiting := process_tree.members(sessions) - done:  # again, for children that were forked meanwhile
+        for pid in waiting:
+            with suppress(ProcessLookupError):
+                _, hard = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+                soft = resource.getrlimit(resource.RLIMIT_FSIZE)[0] if size is None else size
+                if hard != resource.RLIM_INFINITY and not 0 <= soft <= hard:
+                    soft = hard
+                resource.prlimit(pid, resource.RLIMIT_FSIZE, (soft, hard))
+        done |= waiting

@@ -99,7 +99,7 @@ def test_a_writer_that_moves_its_own_limit_can_be_torn(tmp_path):
 
 
 def test_the_limit_gives_way_to_a_writer_that_retries(tmp_path, monkeypatch):
-    monkeypatch.setattr("corteza_conformance.faults.blind.injector.GIVE_WAY_SECONDS", 0.05)
+    monkeypatch.setattr("corteza_conformance.faults.untraced.injector.GIVE_WAY_SECONDS", 0.05)
     with toy(tmp_path, "limit", "retry") as subject:
         handle = subject.arm(Fault(action="error"))
         assert say(subject) == WHOLE

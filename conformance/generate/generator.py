@@ -14,9 +14,9 @@ from corteza_ref.audit.writer import Writer
 from .answers import Answers
 from .bulk import BulkCaptures
 from .conversation import Conversation, Errand
-from .dice import Clock, Dice
 from .disk import Disk
 from .models import MODELS, PRICED, FixedPrices
+from .rng import Clock, Rng
 from .shape import Shape
 from .text import Voice
 
@@ -26,7 +26,7 @@ WRITER_VERSION = "fixture"
 _OUT_OF_REACH = Limits(result_bytes=2**40, turn_bytes=2**42, quota_bytes=2**50)
 
 
-class World:
+class Generator:
     """The script runs in episodes, each a top-level turn and all that goes with it. `settle` ends one."""
 
     def __init__(self, folder: Path, root: str, seed: int, shape: Shape, answers: Answers) -> None:
@@ -34,8 +34,8 @@ class World:
         self.root = root
         self.shape = shape
         self.answers = answers
-        self.dice = Dice(seed)
-        self.clock = Clock(self.dice)
+        self.rng = Rng(seed)
+        self.clock = Clock(self.rng)
         self.turns_begun = 0
         self.is_healthy = True  # whether this episode has no fault
         self.sessions: list[Session] = []
@@ -67,7 +67,7 @@ class World:
         """Give the long-lived process with this role, starting one if need be."""
         if role not in self._warm or self._warm[role].is_over:
             self._warm[role] = self.spawn(under)
-            self._warm[role].turns_left = self.shape.turns_per_stream or self.dice.between(4, 40)
+            self._warm[role].turns_left = self.shape.turns_per_stream or self.rng.between(4, 40)
         return self._warm[role]
 
     def spawn(self, under: str = "", limits: Limits | None = None) -> Session:
@@ -98,21 +98,21 @@ class World:
 class Session:
     """One process, with a real writer."""
 
-    def __init__(self, world: World, root: Path, limits: Limits) -> None:
-        self.world = world
+    def __init__(self, generator: Generator, root: Path, limits: Limits) -> None:
+        self.generator = generator
         self.disk = Disk()
-        self.tape = self.disk.tape
-        self.writer = Writer(root, limits=limits, runtime=world.runtime(self.disk))
-        self.tape.path = world.relative(self.writer.stream.path)
+        self.buffer = self.disk.buffer
+        self.writer = Writer(root, limits=limits, runtime=generator.runtime(self.disk))
+        self.buffer.path = generator.relative(self.writer.stream.path)
         self.bulk_captures = BulkCaptures(self.writer)
         self.turns_left = 0
-        self.voice = Voice(world.dice)
-        self.model = PRICED[0] if world.shape.minimal else world.dice.pick(MODELS)
-        system = None if world.shape.minimal else self.voice.sentences(6)
+        self.voice = Voice(generator.rng)
+        self.model = PRICED[0] if generator.shape.minimal else generator.rng.pick(MODELS)
+        system = None if generator.shape.minimal else self.voice.sentences(6)
         self.conversation = Conversation(self.model.wire, system)
         self.errands: deque[Errand] = deque(maxlen=8)
-        self.name = f"{world.dice.hex(8)}-{world.dice.hex(4)}"
-        self.channel = world.dice.pick(("cli", "console", "matrix"))
+        self.name = f"{generator.rng.hex(8)}-{generator.rng.hex(4)}"
+        self.channel = generator.rng.pick(("cli", "console", "matrix"))
 
     @property
     def is_over(self) -> bool:
@@ -123,11 +123,11 @@ class Session:
 
     def flush(self) -> None:
         if self.disk.descriptor is not None:
-            self.tape.flush(self.disk.descriptor)
+            self.buffer.flush(self.disk.descriptor)
 
     def close(self) -> None:
-        self.die()  # the tape has gone to the disk, so nothing more may be written
+        self.die()  # the buffer has been flushed, so nothing more may be written
         self.writer.close()
         self.bulk_captures.close()
         if self.disk.descriptor is not None:
-            self.world.answers.stream(self.tape.reading())
+            self.generator.answers.stream(self.buffer.reading())

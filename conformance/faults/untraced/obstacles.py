@@ -1,8 +1,11 @@
-"""Faults that are set up on the disk or in a limit, and that learn from the disk whether they bit."""
+"""Faults that are set up on the disk or in a limit, and that learn from the disk whether they fired."""
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +14,6 @@ from corteza_ref.format.layout import PAYLOADS
 from ..handle import Handle
 from ..model import Fault, Place
 from ..places import place_of, survey
-from .swaps import Swap
 
 _INSIDE_ANY_RECORD = 40  # bytes; the four fields that open every record are longer
 _ROOM_FOR_RECORDS = 16 * 1024
@@ -49,7 +51,7 @@ class Obstacle(Handle):
         raise NotImplementedError
 
     def _outcome(self) -> tuple[bool, set[Place]]:
-        """Whether the disk shows that it bit, and every place where it may have."""
+        """Whether the disk shows that it fired, and every place where it may have."""
         raise NotImplementedError
 
     def _own_streams(self) -> dict[str, int]:
@@ -82,11 +84,11 @@ class StreamLimit(Obstacle):
         if not at_the_limit:
             return False, {"store"} if self._new_hashes() else set()
         if self.fault.action == "tear" and self.fault.cut != 0:
-            bit = any(map(self._is_torn, at_the_limit))
+            fired = any(map(self._is_torn, at_the_limit))
         else:
             # A refused write leaves no mark. All that can be seen is that none got through.
-            bit = all(sizes[path] == self._sizes.get(path, 0) for path in at_the_limit)
-        return bit, {"stream", "store"}
+            fired = all(sizes[path] == self._sizes.get(path, 0) for path in at_the_limit)
+        return fired, {"stream", "store"}
 
     def _is_torn(self, path: str) -> bool:
         content = Path(self._root, path).read_bytes()
@@ -133,5 +135,40 @@ class StreamSwap(Obstacle):
 
     def _outcome(self) -> tuple[bool, set[Place]]:
         grew = any(swap.aside.stat().st_size != self._sizes[path] for path, swap in self._swaps.items())
-        bit = bool(self._swaps) and not grew and not self._own_streams()
-        return bit, {"stream"} if bit else set()
+        fired = bool(self._swaps) and not grew and not self._own_streams()
+        return fired, {"stream"} if fired else set()
+
+
+class Swap:
+    """Replaces a file with a directory, or the reverse.
+
+    The original is moved beside the audit directory, on the same filesystem, so open descriptors stay valid.
+    """
+
+    def __init__(self, root: str, name: str, *, with_directory: bool) -> None:
+        self._path = Path(root, name)
+        self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        self.aside = Path(tempfile.mkdtemp(prefix=".set-aside-", dir=os.path.dirname(root)), "original")
+        self._with_directory = with_directory
+        try:
+            if self._path.exists():
+                self._path.rename(self.aside)
+        except OSError:
+            self.aside.parent.rmdir()
+            raise
+        if with_directory:
+            self._path.mkdir(0o700)
+        else:
+            self._path.touch(0o600)
+
+    def undo(self) -> None:
+        if self._with_directory:
+            shutil.rmtree(self._path, ignore_errors=True)
+        elif self._path.is_file():
+            self._path.unlink()
+        if self.aside.is_dir() and self._path.is_dir():  # the writer cleared the obstacle and started afresh
+            shutil.copytree(self._path, self.aside, symlinks=True, dirs_exist_ok=True)
+            shutil.rmtree(self._path)
+        if self.aside.exists() and not self._path.exists():
+            self.aside.rename(self._path)
+        shutil.rmtree(self.aside.parent)

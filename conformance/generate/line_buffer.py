@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from corteza_ref.private_files import write_all
 
-from .dice import Dice
+from .rng import Rng
 
 
 class Line(Struct, eq=False, gc=False):
@@ -46,12 +46,12 @@ class Line(Struct, eq=False, gc=False):
         return Line(self.data)
 
 
-def tear(data: bytes, dice: Dice) -> bytes:
+def tear(data: bytes, rng: Rng) -> bytes:
     """Cut a line so that it lacks more than its LF."""
-    return data[: dice.between(1, len(data) - 2)]
+    return data[: rng.between(1, len(data) - 2)]
 
 
-class Tape:
+class LineBuffer:
     """`path` is relative to the output folder."""
 
     def __init__(self, path: str) -> None:

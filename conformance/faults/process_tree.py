@@ -50,7 +50,7 @@ def members(sessions: Sessions) -> set[int]:
 
 
 def end_groups(sessions: Sessions) -> None:
-    """Kill each leader's process group. This is quick, and nearly always reaches everyone."""
+    """Kill each leader's process group. This is quick, and nearly always ends every process."""
     for leader in _still_ours(sessions):
         if sys.platform == "win32":
             os.system(f"taskkill /T /F /PID {leader} >NUL 2>&1")
@@ -60,7 +60,7 @@ def end_groups(sessions: Sessions) -> None:
 
 def end_all(sessions: Sessions) -> None:
     """Kill every member, also those that left the group, and wait until they are dead."""
-    living = members(sessions)  # looked up first, as a parent's death cuts the trail to its children
+    living = members(sessions)  # looked up first, as an orphan can no longer be found by its parent
     end_groups(sessions)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while living and time.monotonic() < deadline:
@@ -83,7 +83,7 @@ def _kill(target: int) -> None:
         pass
 
 
-def _keep_watch() -> None:
+def _watch_sessions() -> None:
     """Read "LEADER STARTED" to watch a session and "LEADER" to forget it. The input ends when the runner does."""
     sessions: Sessions = {}
     for line in sys.stdin.buffer:
@@ -97,4 +97,4 @@ def _keep_watch() -> None:
 
 
 if __name__ == "__main__":
-    _keep_watch()
+    _watch_sessions()

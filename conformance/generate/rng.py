@@ -1,4 +1,4 @@
-"""Chance and time, both of which follow from the seed."""
+"""Random numbers and a clock, both determined by the seed."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 _EPOCH_SECONDS = 1_767_225_600  # 2026-01-01
 
 
-class Dice:
+class Rng:
     """Rests on `random()` alone, the one method whose sequence Python promises to keep."""
 
     def __init__(self, seed: int) -> None:
@@ -34,18 +34,18 @@ class Dice:
 class Clock:
     """Moves only when the script says so."""
 
-    def __init__(self, dice: Dice) -> None:
-        self._dice = dice
-        self._ns = (_EPOCH_SECONDS + dice.between(0, 180 * 86_400)) * 10**9
+    def __init__(self, rng: Rng) -> None:
+        self._rng = rng
+        self._ns = (_EPOCH_SECONDS + rng.between(0, 180 * 86_400)) * 10**9
         self._ids = 0
 
     def now_ns(self) -> int:
         return self._ns
 
     def wait(self, low_ms: int, high_ms: int) -> None:
-        self._ns += self._dice.between(low_ms * 1000, high_ms * 1000) * 1000
+        self._ns += self._rng.between(low_ms * 1000, high_ms * 1000) * 1000
 
     def new_id(self) -> str:
         self._ids += 1
         second = time.strftime("%Y%m%dT%H%M%S", time.gmtime(self._ns // 10**9))
-        return f"{second}-{self._dice.hex(4)}-{self._ids}"
+        return f"{second}-{self._rng.hex(4)}-{self._ids}"

@@ -10,34 +10,34 @@ from corteza_ref.audit.settings import Limits
 
 from .acts import Act
 from .disk import Outage
-from .tape import Line, Tape, tear
+from .generator import Generator, Session
+from .line_buffer import Line, LineBuffer, tear
 from .workload import begin
-from .world import Session, World
 
-Place = Line | Path | Tape
+Place = Line | Path | LineBuffer
 
 
-class Scene:
+class FaultContext:
     """One occurrence of one fault. It has an episode to itself, so no other fault touches its lines."""
 
-    def __init__(self, world: World) -> None:
-        world.is_healthy = False
-        self.world = world
-        self.dice = world.dice
+    def __init__(self, generator: Generator) -> None:
+        generator.is_healthy = False
+        self.generator = generator
+        self.rng = generator.rng
         self._session: Session | None = None
 
     @property
     def session(self) -> Session:
-        self._session = self._session or self.world.warm("host")
+        self._session = self._session or self.generator.warm("host")
         return self._session
 
     @property
-    def tape(self) -> Tape:
-        return self.session.tape
+    def buffer(self) -> LineBuffer:
+        return self.session.buffer
 
     def own_process(self, limits: Limits | None = None) -> Session:
         """Play in a new process, whose stream holds nothing else."""
-        self._session = self.world.spawn(limits=limits)
+        self._session = self.generator.spawn(limits=limits)
         return self._session
 
     def begin(self, **labels: Any) -> Act:
@@ -61,7 +61,7 @@ class Scene:
 
     def unique_output(self, size: int = 200) -> str:
         """Make a tool output that no other call has."""
-        return self.session.voice.document(self.world.clock.new_id(), size)
+        return self.session.voice.document(self.generator.clock.new_id(), size)
 
     def payload_of(self, output: str) -> Path:
         return self.session.writer.store.directory / hashlib.sha256(output.encode()).hexdigest()
@@ -73,15 +73,15 @@ class Scene:
         return self.payload_of(output)
 
     def find(self, event_type: str, index: int = 0) -> Line:
-        return self.tape.find(event_type, index)
+        return self.buffer.find(event_type, index)
 
     def tear(self, data: bytes) -> bytes:
-        return tear(data, self.dice)
+        return tear(data, self.rng)
 
     def lose(self, event_type: str, count: int = 1, *, torn: bool = False) -> None:
         """Fill the disk for `count` records, from the next of this type on."""
         self.session.disk.outage = Outage(event_type, count, self.tear if torn else None)
-        self.world.answers.summary.lost_records += count
+        self.generator.answers.summary.lost_records += count
 
     def expect_gap(self) -> Line:
         return self.expect_hole("gap.recorded", self.find("gap"))
@@ -96,12 +96,12 @@ class Scene:
 
     def expect_hole(self, rule: str, line: Line) -> Line:
         """Expect a finding on a line that may stand for any record that is missed later in the stream."""
-        self.tape.has_holes = True
+        self.buffer.has_holes = True
         return self.expect(rule, line)
 
     def expect_unless_excused(self, rule: str, line: Line) -> Line:
         """Expect a finding about a missing record that could have stood anywhere earlier in the stream."""
-        if not self.tape.has_holes:
+        if not self.buffer.has_holes:
             return self.expect(rule, line)
         for possible in (rule, "gap.covers-missing", "gap.after-torn-line"):
             self.expect_at(possible, line, required=False)
@@ -112,16 +112,16 @@ class Scene:
 
         def answer() -> None:
             where = self.locate(place, path)
-            self.world.answers.finding(rule, where["path"], where["line"] or number, required=required)
+            self.generator.answers.finding(rule, where["path"], where["line"] or number, required=required)
 
         path = self.path_of(place)
-        self.world.on_settling.append(answer)
+        self.generator.on_settling.append(answer)
         return place
 
     def path_of(self, place: Place) -> str:
         if isinstance(place, Line):
-            return next(session.tape.path for session in self.world.sessions if place in session.tape.lines)
-        return place.path if isinstance(place, Tape) else self.world.relative(place)
+            return next(session.buffer.path for session in self.generator.sessions if place in session.buffer.lines)
+        return place.path if isinstance(place, LineBuffer) else self.generator.relative(place)
 
     @staticmethod
     def locate(place: Place, path: str) -> dict[str, Any]:
@@ -130,4 +130,6 @@ class Scene:
     def list_under(self, section: str, place: Place, **fields: str) -> None:
         """Add an entry to a list of the answers, once the place has its line number."""
         path = self.path_of(place)
-        self.world.on_settling.append(lambda: self.world.answers.add(section, {**fields, **self.locate(place, path)}))
+        self.generator.on_settling.append(
+            lambda: self.generator.answers.add(section, {**fields, **self.locate(place, path)})
+        )
