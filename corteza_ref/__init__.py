@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .version import __version__ as __version__
+
 if TYPE_CHECKING:
     from .audit.conditions import Condition as Condition
     from .audit.deliveries import Delivery as Delivery
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from .housekeeping.job import HousekeepingError as HousekeepingError
     from .housekeeping.pins import audit_payload_pin as audit_payload_pin
     from .housekeeping.pins import audit_payload_unpin as audit_payload_unpin
+    from .journal import Journal as Journal
     from .providers.prices import PriceTable as PriceTable
     from .providers.prices import Rate as Rate
     from .reading.payloads import InvalidReferenceError as InvalidReferenceError
@@ -40,11 +43,8 @@ if TYPE_CHECKING:
     from .reading.streams import audit_iter as audit_iter
     from .reading.streams import audit_read as audit_read
     from .required.jobs import Job as Job
-    from .required.journal import Journal as Journal
     from .required.transcripts import Trace as Trace
     from .required.transcripts import Transcript as Transcript
-
-__version__ = "0.1.0"
 
 # Each name is imported on first use, so a host that only writes never loads the readers, nor a reader the writer.
 _NAMES_BY_MODULE = {
@@ -76,7 +76,7 @@ _NAMES_BY_MODULE = {
     ],
     "reading.streams": ["AuditRead", "MalformedLine", "audit_iter", "audit_read"],
     "required.jobs": ["Job"],
-    "required.journal": ["Journal"],
+    "journal": ["Journal"],
     "required.transcripts": ["Trace", "Transcript"],
 }
 _MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from .. import __version__
 from ..providers.prices import Prices, default_prices
+from ..version import __version__
 from .clock import format_timestamp, unique_id
 from .files import Files
 from .notices import PROCESS_NOTICES, Notices

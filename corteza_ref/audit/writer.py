@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from ..format import layout
-from ..required.journal import Journal
+from ..journal import Journal
 from .deliveries import Delivery, text_hashes
 from .derived import derived_usage
 from .dispatch import Dispatch

@@ -9,7 +9,7 @@ from ..audit.derived import derived_usage
 from ..audit.encoding import JsonObject
 from ..audit.lineage import TurnRef, TurnResult, ref_fields
 from ..audit.runtime import Runtime
-from .documents import commit_document, read_document
+from ..documents import commit_document, read_document
 
 JobStatus = Literal["done", "failed", "incomplete", "cancelled", "indeterminate"]
 
@@ -19,7 +19,7 @@ class Job:
 
     def __init__(self, directory: str | Path, *, runtime: Runtime | None = None) -> None:
         """Open an existing job, in a worker or after a restart."""
-        self.directory = Path(directory)
+        self.directory = Path(directory).absolute()
         self.id = self.directory.name
         self.intent = read_document(self.directory / "intent.json")
         self._runtime = runtime or Runtime()
@@ -37,7 +37,7 @@ class Job:
     ) -> Self:
         """Commit the intent. If this raises, the job must not be started."""
         runtime = runtime or Runtime()
-        directory = Path(jobs_directory, runtime.new_id())
+        directory = Path(jobs_directory, runtime.new_id()).absolute()
         origin = {"kind": "job", "job_id": directory.name, "role": role, "parent_turn": ref_fields(parent)}
         intent = {"created_at": runtime.timestamp(), "task": task, "origin": {**origin, "requester": requester}}
         commit_document(directory / "intent.json", intent)

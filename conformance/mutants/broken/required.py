@@ -7,7 +7,7 @@ from typing import Any
 
 from corteza_ref import private_files
 from corteza_ref.audit.writer import Writer
-from corteza_ref.required.journal import Journal
+from corteza_ref.journal import Journal
 
 from ..model import Unswept, mutant
 from ..patching import amend, replace, wrap, wraps

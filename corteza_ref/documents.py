@@ -2,32 +2,33 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
-from .. import private_files
-from ..audit.encoding import JsonObject, to_utf8
+from . import private_files
 
 VERSION = 1
 
 
-def encode_document(fields: JsonObject) -> bytes:
+def encode_document(fields: dict[str, Any]) -> bytes:
     """Raises for a value that JSON cannot hold: state that would read back changed must not be saved."""
-    return to_utf8(json.dumps({"version": VERSION, **fields}, ensure_ascii=False, allow_nan=False) + "\n")
+    text = json.dumps({"version": VERSION, **fields}, ensure_ascii=False, allow_nan=False) + "\n"
+    return text.encode("utf-8", "backslashreplace")  # which for a lone surrogate is also its JSON escape
 
 
-def replace_document(path: Path, fields: JsonObject) -> None:
+def replace_document(path: Path, fields: dict[str, Any]) -> None:
     data = encode_document(fields)
     private_files.ensure_directory(path.parent)
     private_files.replace_file(path, data)
 
 
-def commit_document(path: Path, fields: JsonObject) -> None:
+def commit_document(path: Path, fields: dict[str, Any]) -> None:
     """Write a file that is final. Raises FileExistsError if anyone else got there first."""
     data = encode_document(fields)
     private_files.ensure_directory(path.parent)
     private_files.commit_file(path, data)
 
 
-def read_document(path: Path) -> JsonObject:
+def read_document(path: Path) -> dict[str, Any]:
     try:
         document = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""The provider-native conversation history."""
+"""The provider-native conversation history. It is the host's own state, so a write that fails raises."""
 
 from collections.abc import Iterable
 from pathlib import Path
