@@ -5,33 +5,25 @@ The parts depend on the tree alone, and their results are added up in order, so 
 
 from __future__ import annotations
 
-import signal
-import sys
-import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
 from ..evidence.trees import Disk, Node
 from ..model.results import Problem
-from ..parallel import cores, die_with_parent
+from ..parallel import Pool, cores
 from ..rules.at_rest.rows import StreamTotals
 from ..rules.judgement import Judgement
 from .engine import Step
 from .reading import Options, Reading
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
-
 PART_BYTES = 4 << 20
 BYTES_PER_FILE = 8 << 10  # Opening a file costs about as much as reading this many.
 MIN_PARTS = 2
-PARTS_AHEAD_PER_JOB = 8
 
 Part = list[tuple[Any, Node]]
 
@@ -63,14 +55,8 @@ class Workers(ExitStack):
         return self.enter_context(tempfile.TemporaryDirectory(prefix="corteza-check-"))
 
     @cached_property
-    def _pool(self) -> Executor:
-        import multiprocessing
-        from concurrent.futures import ProcessPoolExecutor
-
-        method = "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
-        pool = ProcessPoolExecutor(self._jobs, multiprocessing.get_context(method), _start_worker)
-        self.callback(pool.shutdown, cancel_futures=True)
-        return pool
+    def _pool(self) -> Pool:
+        return self.enter_context(closing(Pool(self._jobs)))
 
     def __call__(self, whole: Reading, step: Step, items: Iterable[tuple[Any, Node]]) -> None:
         parts = _parts(items)
@@ -83,28 +69,13 @@ class Workers(ExitStack):
 
     def _run_here(self, options: Options, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
         for part in parts:
-            yield _run(options, step, part, self.scratch, self._progress)
+            yield _run(options, step, self.scratch, self._progress, part)
 
     def _run_apart(self, options: Options, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
-        from concurrent.futures import BrokenExecutor
-
-        try:
-            yield from self._keep_pool_busy(options, step, parts)
-        except BrokenExecutor as error:
-            raise OSError("one of its processes was killed") from error
-
-    def _keep_pool_busy(self, options: Options, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
-        scratch = partial(str, self.scratch())
-        running: deque[tuple[Future[Result], int]] = deque()
-        while True:
-            for part in islice(parts, self._jobs * PARTS_AHEAD_PER_JOB - len(running)):
-                size = sum(node.size for _, node in part)
-                running.append((self._pool.submit(_run, options, step, part, scratch, None), size))
-            if not running:
-                return
-            future, size = running.popleft()
-            yield future.result()
-            self._progress(size)
+        run = partial(_run, options, step, partial(str, self.scratch()), None)
+        for part, result in self._pool.map(run, parts):
+            yield result
+            self._progress(sum(node.size for _, node in part))
 
 
 def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
@@ -120,15 +91,8 @@ def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
         yield part
 
 
-def _start_worker() -> None:
-    """Die quietly on Ctrl-C, and never outlive the parent."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    die_with_parent()
-
-
 def _run(
-    options: Options, step: Step, part: Part, scratch: Callable[[], str], progress: Callable[[int], None] | None
+    options: Options, step: Step, scratch: Callable[[], str], progress: Callable[[int], None] | None, part: Part
 ) -> Result:
     reading = Reading(Disk(), Judgement("check"), options, scratch, progress)
     step(reading, part)

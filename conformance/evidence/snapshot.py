@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,7 +21,14 @@ class Entry(Struct, frozen=True):
 Snapshot = dict[str, Entry]
 
 
-def take_snapshot(root: Path) -> Snapshot:
+def read_entry(path: str, status: os.stat_result) -> Entry:
+    if not stat.S_ISREG(status.st_mode):
+        return Entry(None, status.st_mode)
+    with open(path, "rb", buffering=0) as file:
+        return Entry(file.readall(), status.st_mode)
+
+
+def take_snapshot(root: Path, read: Callable[[str, os.stat_result], Entry] = read_entry) -> Snapshot:
     """Read a small tree whole, following no symlinks. A root that does not exist gives an empty snapshot."""
     snapshot: Snapshot = {}
     pending = ["."]
@@ -28,11 +36,11 @@ def take_snapshot(root: Path) -> Snapshot:
         name = pending.pop()
         path = os.path.join(root, name)
         try:
-            mode = os.lstat(path).st_mode
-            if stat.S_ISDIR(mode):
+            status = os.lstat(path)
+            if stat.S_ISDIR(status.st_mode):
                 prefix = "" if name == "." else f"{name}/"
                 pending += [prefix + child for child in os.listdir(path)]
-            snapshot[name] = Entry(Path(path).read_bytes() if stat.S_ISREG(mode) else None, mode)
+            snapshot[name] = read(path, status)
         except FileNotFoundError:
             continue  # a live writer renamed it after the listing
     return dict(sorted(snapshot.items()))
