@@ -1,4 +1,5 @@
 import tarfile
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,14 @@ def corteza_trees(shared_data, tmp_path_factory):
     with tarfile.open(shared_data / "corteza-trees.tar.gz") as archive:
         archive.extractall(folder, filter="tar")
     return folder
+
+
+@pytest.fixture
+def open_folder():
+    """Unlike `tmp_path`, it can be reached by other users."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder).resolve()
 
 
 @pytest.fixture

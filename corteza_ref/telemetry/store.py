@@ -16,7 +16,7 @@ from ..audit.settings import data_directory
 from ..providers.model_ids import UNKNOWN, family, identifier
 from ..providers.prices import Prices, default_prices, estimate_cost
 from .counters import Counters
-from .database import Database
+from .database import transaction
 from .drift import DEFAULT_ROUTE, DriftEntry, Sighting, change, logged
 from .generation import Generation
 
@@ -55,7 +55,6 @@ class TelemetryStore:
         self.path = Path(default_path() if path is None else path).absolute()
         self.clock = clock
         self._prices = default_prices() if prices is None else prices
-        self._database = Database(self.path)
 
     def __enter__(self) -> Self:
         return self
@@ -64,7 +63,7 @@ class TelemetryStore:
         self.close()
 
     def close(self) -> None:
-        self._database.close()
+        """There is nothing to release: the file is open only during a call."""
 
     def record(
         self, generation: Generation, route: str = DEFAULT_ROUTE, *, cost: float | None = None
@@ -77,7 +76,7 @@ class TelemetryStore:
         elif not 0 <= cost < math.inf:
             raise ValueError(f"a cost must be finite and not negative: {cost}")
         seen = Sighting(identifier(generation.model) or UNKNOWN, identifier(generation.provider) or UNKNOWN)
-        with self._database.transaction(write=True) as db:
+        with transaction(self.path, write=True) as db:
             now = self.clock()
             ts = format_timestamp(int(now.timestamp() * 1000))
             _count(db, family(seen.model), generation, cost, ts)
@@ -85,7 +84,7 @@ class TelemetryStore:
             return None if seen.model == UNKNOWN else _track(db, route, seen, ts)
 
     def summary(self) -> Summary:
-        with self._database.transaction(write=False) as db:
+        with transaction(self.path, write=False) as db:
             counters = db.execute("SELECT family, value FROM counters ORDER BY family").fetchall()
             current = db.execute("SELECT route, value FROM current ORDER BY route").fetchall()
             return Summary(
@@ -96,7 +95,7 @@ class TelemetryStore:
 
     def spend(self, route: str, since: datetime) -> list[MinuteOfSpend]:
         """Oldest first, from the minute that holds `since`."""
-        with self._database.transaction(write=False) as db:
+        with transaction(self.path, write=False) as db:
             rows = db.execute(
                 "SELECT minute, cost, unpriced_calls FROM spend WHERE route = ? AND minute >= ? ORDER BY minute",
                 (route, _minute(since)),

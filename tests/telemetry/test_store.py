@@ -1,4 +1,5 @@
 import os
+import shutil
 import sqlite3
 import stat
 import subprocess
@@ -20,6 +21,7 @@ from corteza_ref.telemetry import (
     parse_response,
 )
 from tests.telemetry.replies import generation, message
+from tests.users import as_ordinary_user
 
 # A call from `generation()` costs one dollar.
 PRICES = PriceTable({"claude-opus-4-6": Rate(input=100_000, output=0)})
@@ -89,7 +91,7 @@ def test_every_file_is_private_and_holds_no_text(store, umask):
     finally:
         os.umask(previous)
     files = sorted(store.path.parent.iterdir())
-    assert [file.suffix for file in files] == [".sqlite3", ".sqlite3-shm", ".sqlite3-wal"]
+    assert [file.suffix for file in files] == [".sqlite3"]
     assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
     assert stat.S_IMODE(store.path.parent.stat().st_mode) == 0o700
     assert not any(b"CONFIDED" in file.read_bytes() for file in files)
@@ -137,7 +139,6 @@ def test_threads_share_a_store(store):
 )
 def test_a_newer_or_foreign_database_is_refused_untouched(store, change, complaint):
     store.record(generation())
-    store.close()
     with closing(sqlite3.connect(store.path)) as db:
         db.execute(change)
     before = store.path.read_bytes()
@@ -200,3 +201,64 @@ def test_old_spend_is_dropped_and_counters_stay(store):
     store.record(generation())
     assert [minute.cost for minute in store.spend("default", start)] == [1.0]
     assert store.summary().families["opus"].cost == Tally(1.25, 0)
+
+
+def calls_in(path):
+    return TelemetryStore(path).summary().families["opus"].calls
+
+
+def test_a_copy_taken_between_any_two_calls_is_whole(store, tmp_path):
+    for count in range(1, 4):
+        store.record(generation())
+        assert calls_in(shutil.copy(store.path, tmp_path / "copy")) == count
+
+
+def test_a_store_that_is_rotated_under_its_host_begins_again(store, tmp_path):
+    store.record(generation())
+    store.record(generation())
+    store.path.rename(tmp_path / "rotated")
+    store.record(generation())
+    assert (calls_in(tmp_path / "rotated"), calls_in(store.path)) == (2, 1)
+
+
+def test_a_write_ahead_log_is_given_up_once_no_one_else_uses_it(store):
+    store.record(generation())
+    with closing(sqlite3.connect(store.path)) as other:
+        other.execute("PRAGMA journal_mode = WAL")
+        other.execute("SELECT * FROM drift").fetchall()
+        store.record(generation())
+    store.record(generation())
+    with closing(sqlite3.connect(store.path)) as other:
+        assert (other.execute("PRAGMA journal_mode").fetchone(), calls_in(store.path)) == (("delete",), 3)
+
+
+DYING = """
+import os, sqlite3, sys
+db = sqlite3.connect(sys.argv[1], isolation_level=None)
+db.executescript(sys.argv[2])
+os._exit(0)
+"""
+LEFT_BY = {
+    "a clean exit": "",
+    "a closed write-ahead log": "PRAGMA journal_mode = WAL",
+    "counts in a write-ahead log": "UPDATE counters SET family = 'x'; PRAGMA journal_mode = WAL;"
+    "UPDATE counters SET family = 'opus'",
+    "half a transaction": "PRAGMA cache_size = 1; BEGIN; DELETE FROM counters;"
+    "INSERT INTO current VALUES ('x', zeroblob(500000))",
+}
+
+
+@pytest.mark.parametrize("left_by", LEFT_BY)
+def test_a_store_in_a_read_only_folder_is_read(open_folder, left_by):
+    path = open_folder / "models #1?.db"
+    TelemetryStore(path, prices=PRICES).record(generation())
+    subprocess.run([sys.executable, "-c", DYING, path, LEFT_BY[left_by]], check=True)
+    for file in open_folder.iterdir():
+        file.unlink() if file.name.endswith("-shm") else file.chmod(0o444)
+    open_folder.chmod(0o555)
+    before = {file: file.read_bytes() for file in open_folder.iterdir()}
+    with as_ordinary_user():
+        assert calls_in(path) == 1
+        with pytest.raises(TelemetryError, match="cannot use"):
+            TelemetryStore(path, prices=PRICES).record(generation())
+    assert {file: file.read_bytes() for file in open_folder.iterdir()} == before
