@@ -98,14 +98,14 @@ def scale(inputs: Inputs, rounds: int) -> Table:
         "`read`": lambda given: _reading(given, "| tail -n 1 | cut -d ' ' -f 3", f"{given.summary.records:,}"),
     }
     for label, side_for in jobs.items():
-        yield label, *(_time_and_memory(side_for(given), label) for given in sizes)
+        yield label, *(time_and_memory(side_for(given), label) for given in sizes)
 
 
 def _reading(given: Input, rest: str, expected: str) -> Side:
     return Side(partial(output_of, "sh", "-c", f"corteza-ref read {given.audit} {rest}"), expected)
 
 
-def _time_and_memory(side: Side, who: str) -> str:
+def time_and_memory(side: Side, who: str) -> str:
     peak, own = 0, psutil.Process()
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(side.seconds, children_time, who)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
 import costs
+import housekeeping
 import reading
 import writing
 from inputs import Inputs
@@ -23,8 +24,15 @@ RACES = {
     "store": writing.store,
     "crashes": writing.crashes,
     "generate": writing.generation,
+    "backup": housekeeping.backup,
 }
-COSTS = {"turn": costs.turn, "body": costs.body, "commands": costs.commands, "scale": costs.scale}
+COSTS = {
+    "turn": costs.turn,
+    "body": costs.body,
+    "commands": costs.commands,
+    "scale": costs.scale,
+    "archive": housekeeping.archive,
+}
 PACKAGES = ("msgspec", "jsonschema-rs", "check-jsonschema", "duckdb", "structlog", "orjson", "jsf")
 
 

@@ -16,8 +16,20 @@ import venv
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-RACES = ("check", "streams", "payloads", "startup", "append", "store", "usage", "redact", "crashes", "generate")
-COSTS = ("turn", "body", "commands", "scale")
+RACES = (
+    "check",
+    "streams",
+    "payloads",
+    "startup",
+    "append",
+    "store",
+    "usage",
+    "redact",
+    "crashes",
+    "generate",
+    "backup",
+)
+COSTS = ("turn", "body", "commands", "scale", "archive")
 
 
 def install(scratch: Path) -> None:

@@ -17,7 +17,8 @@ from .actions import report_actions
 def command(directory: Path, days: float, to: Path | None, apply: bool, output_format: str) -> None:
     """Move long-idle writers into verified packs. Previews by default.
 
-    A pack holds one writer's stream and payloads, and `restore` brings it back.
+    A pack holds one writer's stream and payloads, and `restore` brings it back. A pack that goes
+    outside the audit directory leaves STREAM_ID.archived.json there, so that totals can name it.
 
     \b
     Example:

@@ -10,13 +10,13 @@ from .actions import report_actions
 
 @click.command("cleanup", cls=common.Command, errors=(HousekeepingError,))
 @common.directory_argument
-@common.days_option(DEFAULT_DAYS, "Remove only what is older than this, and whose writer has been idle as long.")
+@common.days_option(DEFAULT_DAYS, "Remove only what is older than this.")
 @common.apply_option
 @common.format_option("text", "json")
 def command(directory: Path, days: float, apply: bool, output_format: str) -> None:
     """Remove old staging files, locks and spent reservations. Previews by default.
 
-    Only those of idle writers with whole streams go. Streams, payloads, pins and unknown files are never removed.
+    Streams, payloads, pins and unknown files are never removed.
 
     \b
     Example:

@@ -1,9 +1,14 @@
-"""Moving long-idle writers into packs. Nothing is removed until its pack has been read back."""
+"""Moving long-idle writers into packs.
+
+Invariants:
+- Nothing is removed until its pack is on the disk and has been read back.
+- A pack that lies outside the writer's audit directory has its trace there before anything is removed.
+- The stream goes last, so that a later run finds the writer again and finishes.
+- No list of a writer's files is held in memory.
+"""
 
 import itertools
 import os
-import stat
-import zipfile
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -12,16 +17,18 @@ from .. import private_files
 from ..audit.lock import PayloadLock
 from ..format import layout
 from ..format.lines import open_regular
-from ..reading.payloads import has_content
-from ..reading.tree import PACK_SUFFIX, Streams, describe
-from .job import Action, HousekeepingError, cutoff, working_in
-from .manifest import FILES, IN_BACKUP, MANIFEST, Entry, chunks, is_in_backup, open_copy, pour, write_manifest
+from ..reading.payloads import file_hash
+from ..reading.tree import PACK_SUFFIX, describe, walk
+from . import owners
+from .job import Action, HousekeepingError, cutoff, explain, working_in
+from .manifest import IN_BACKUP, Entry, is_in_backup
+from .packs import open_pack, write_pack, write_trace
 from .pins import is_pinned
-from .writers import examine, is_held_open
+from .stores import PACKING, audit_root, staged_hash
+from .writers import is_held_open, records_in
 
 DEFAULT_DAYS = 90
 DEFAULT_FOLDER = "archive"
-STAGING = ".packing.tmp"
 
 
 class _KeptError(Exception):
@@ -40,136 +47,153 @@ def archive(
     os.scandir(folder).close()
     if packs.is_symlink():
         raise HousekeepingError(f"{packs} is a symbolic link: name the place for packs explicitly")
-    with nullcontext() if dry_run else working_in(folder):
-        streams = Streams([folder])
-        for stream in [Path(path) for path, _ in streams]:
-            yield _consider(_Writer(folder, stream), before, None if dry_run else packs)
-        yield from (Action(os.path.relpath(skip.path, folder), "kept", skip.reason) for skip in streams.failures)
+    unlisted: list[OSError] = []
+    with nullcontext() if dry_run else working_in(audit_root(folder)):
+        for found in walk(folder, unlisted.append, into_stores=False):
+            if found.name.endswith(layout.STREAM_SUFFIX) and not found.is_dir(follow_symlinks=False):
+                yield _consider(_Writer(folder, Path(found.path), before), None if dry_run else packs)
+    yield from (Action(os.path.relpath(error.filename, folder), "kept", describe(error)) for error in unlisted)
 
 
-def _consider(writer: "_Writer", before: float, packs: Path | None) -> Action:
-    name = writer.relative(writer.stream)
+def _consider(writer: "_Writer", packs: Path | None) -> Action:
     try:
-        files = writer.files_if_idle(before)
-        size = sum(status.st_size for status in files.values())
+        count, size = writer.measure_if_idle()
         if packs is None:
-            return Action(name, "eligible", f"an idle writer of {len(files)} files", size)
-        private_files.ensure_directory(packs)
-        with nullcontext() if packs == writer.root else working_in(packs):
-            pack = _pack(writer, files, packs)
-        writer.remove(files)
-        return Action(name, "archived", f"in {pack}", size)
+            return Action(writer.name, "eligible", f"an idle writer of {count} files", size)
+        owner = owners.owner_of(writer.stream)
+        owners.ensure_directory(packs, owner)
+        with nullcontext() if packs == audit_root(writer.root) else working_in(packs):
+            pack = _pack(writer, count, packs, owner)
+            writer.require_idle()
+            if not pack.is_relative_to(audit_root(writer.stream.parent)):
+                write_trace(writer.stream, pack, owner)
+            writer.remove(pack)
+        return Action(writer.name, "archived", f"in {pack}", size)
     except _KeptError as reason:
-        return Action(name, "kept", str(reason))
-    except HousekeepingError as error:
-        return Action(name, "failed", str(error))
-    except OSError as error:
-        return Action(name, "failed", describe(error))
+        return Action(writer.name, "kept", str(reason))
+    except (HousekeepingError, OSError) as error:
+        return Action(writer.name, "failed", explain(error))
 
 
 class _Writer:
-    def __init__(self, root: Path, stream: Path) -> None:
-        self.root, self.stream = root, stream
+    def __init__(self, root: Path, stream: Path, before: float) -> None:
+        self.root, self.stream, self._before = root, stream, before
+        self.name = os.path.relpath(stream, root)
         self.id = stream.name.removesuffix(layout.STREAM_SUFFIX)
         self._store = layout.store_path(stream.parent, self.id)
-        self._reservation = layout.reservation_path(stream.parent, self.id)
+        self._packed_state: tuple[int, ...] = ()
 
-    def relative(self, path: Path) -> str:
-        return os.path.relpath(path, self.root)
-
-    def files_if_idle(self, before: float) -> dict[Path, os.stat_result]:
-        """The writer's stream, payloads and staging files. Anything else in its store is not known to be its own."""
+    def measure_if_idle(self) -> tuple[int, int]:
+        """The number and the size of its files. Raises _KeptError unless it may be archived."""
         if is_in_backup(self.stream):
             raise _KeptError(IN_BACKUP)
         if self.stream.parent.name == layout.MAINTENANCE:
             raise _KeptError("an expiry log, which explains other writers' missing payloads")
-        if self.id in ("", ".", "..") or not self.relative(self.stream).isprintable():
+        if self.id in ("", ".", "..") or not self.name.isprintable():
             raise _KeptError("its name is not a stream's")
+        if self.stream.is_symlink() or not self.stream.is_file():
+            raise _KeptError("it is not a regular file")
         if self._store.is_symlink() or self._store.parent.is_symlink():
             raise _KeptError("its store is behind a symbolic link")
-        files = {self.stream: self.stream.lstat()}
-        for name in sorted(os.listdir(self._store)) if self._store.is_dir() else ():
-            if name.endswith(layout.PIN_SUFFIX):
-                raise _KeptError("it has a pinned payload")
-            status = (self._store / name).lstat()
-            if layout.is_hash(name.removesuffix(layout.STAGING_SUFFIX)) and stat.S_ISREG(status.st_mode):
-                files[self._store / name] = status
-        if any(status.st_mtime >= before for status in files.values()):
-            raise _KeptError("it was used too recently")
+        self._packed_state = self._stream_state()
+        count = size = 0
+        for _, status in self.files():
+            count, size = count + 1, size + status.st_size
         if is_held_open(self.stream):
             raise _KeptError("its writer is still running")
-        health = examine(self.stream)
-        if health.misnamed:
-            raise _KeptError("it is not named after its stream id, so its store is not known")
-        if not health.records or os.path.lexists(self._reservation):
+        has_records = False
+        for record in records_in(self.stream):
+            has_records = True
+            if record.get("stream_id") != self.id:
+                raise _KeptError("it is not named after its stream id, so its store is not known")
+        if not has_records or os.path.lexists(layout.reservation_path(self.stream.parent, self.id)):
             raise _KeptError("it has no records, or still has its reservation")
-        return files
+        return count, size
 
-    def remove(self, files: dict[Path, os.stat_result]) -> None:
-        """The stream goes last, so that a later run finds the writer again and finishes."""
-        for path, status in files.items():
-            if path != self.stream:
-                digest = path.name.removesuffix(layout.STAGING_SUFFIX)
-                with PayloadLock(self._store, digest):
-                    self._require_unchanged(self.stream, files[self.stream])
-                    self._require_unchanged(path, status, in_use=is_pinned(self._store, digest))
-                    path.unlink()
+    def files(self) -> Iterator[tuple[str, os.stat_result]]:
+        """Its stream, payloads and staging files. Anything else in its store is not known to be its own."""
+        yield self.name, self._old(self.stream.lstat())
+        if not self._store.is_dir():
+            return
+        store = os.path.relpath(self._store, self.root)
+        with os.scandir(self._store) as listing:
+            for found in listing:
+                if found.name.endswith(layout.PIN_SUFFIX):
+                    raise _KeptError("it has a pinned payload")
+                if _hash_in(found.name) and found.name.isprintable() and found.is_file(follow_symlinks=False):
+                    yield f"{store}/{found.name}", self._old(found.stat(follow_symlinks=False))
+
+    def _old(self, status: os.stat_result) -> os.stat_result:
+        if status.st_mtime >= self._before:
+            raise _KeptError("it was used too recently")
+        return status
+
+    def remove(self, pack: Path) -> None:
+        with open_pack(pack) as copy:
+            for entry in copy.entries():
+                folder, name = os.path.split(f"{self.root}/{entry.path}")
+                if folder == str(self._store) and (digest := _hash_in(name)):
+                    self._remove_payload(entry, digest)
         with suppress(OSError):  # There is no store, or it holds something unknown.
             self._store.rmdir()
-        self._require_unchanged(self.stream, files[self.stream], in_use=is_held_open(self.stream))
+        self.require_idle()
         self.stream.unlink()
 
-    def _require_unchanged(self, path: Path, packed: os.stat_result, in_use: bool = False) -> None:
-        now = path.lstat()
-        if in_use or (now.st_ino, now.st_size, now.st_mtime_ns) != (packed.st_ino, packed.st_size, packed.st_mtime_ns):
-            raise HousekeepingError(f"{self.relative(path)} came into use; restore the writer's pack to make it whole")
+    def _remove_payload(self, entry: Entry, digest: str) -> None:
+        path = f"{self.root}/{entry.path}"
+        with suppress(FileNotFoundError), PayloadLock(self._store, digest):  # An interrupted run has removed it.
+            if self._stream_state() != self._packed_state:
+                raise _came_into_use(self.name)
+            if not _is_as_packed(os.lstat(path), entry) or is_pinned(self._store, digest):
+                raise _came_into_use(entry.path)
+            os.unlink(path)
+
+    def require_idle(self) -> None:
+        if is_held_open(self.stream) or self._stream_state() != self._packed_state:
+            raise _came_into_use(self.name)
+
+    def _stream_state(self) -> tuple[int, ...]:
+        status = os.lstat(self.stream)
+        return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _pack(writer: _Writer, files: dict[Path, os.stat_result], packs: Path) -> Path:
+def _hash_in(name: str) -> str | None:
+    return name if layout.is_hash(name) else staged_hash(name)
+
+
+def _is_as_packed(status: os.stat_result, entry: Entry) -> bool:
+    return (status.st_size, status.st_mtime_ns) == (entry.bytes, entry.mtime_ns)
+
+
+def _came_into_use(name: str) -> HousekeepingError:
+    return HousekeepingError(f"{name} came into use; restore the writer's pack to make it whole")
+
+
+def _pack(writer: _Writer, count: int, packs: Path, owner: owners.Owner) -> Path:
     """Return a verified pack that holds all the files: one left by an interrupted run, or a new one."""
     for number in itertools.count(1):
         pack = packs / f"{writer.id}{f'.{number}' if number > 1 else ''}{PACK_SUFFIX}"
         if not os.path.lexists(pack):
+            with owners.staged(packs / PACKING, pack, owner) as file:
+                write_pack(file, writer.root, (path for path, _ in writer.files()))
+                os.fsync(file.fileno())
+                _verify(packs / PACKING, writer, count)
             break
         with suppress(HousekeepingError, OSError):
-            _verify(pack, writer, files)
-            private_files.sync(packs)
-            return pack
-    staging = packs / STAGING
-    staging.unlink(missing_ok=True)
-    try:
-        with (
-            open(private_files.create_file(staging), "wb") as file,
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as container,
-        ):
-            entries = [_add(container, path, writer.relative(path), status) for path, status in files.items()]
-            with container.open(MANIFEST, "w", force_zip64=True) as manifest:
-                write_manifest(manifest, entries)
-        private_files.sync(staging)
-        _verify(staging, writer, files)
-        os.rename(staging, pack)
-    except BaseException:
-        with suppress(OSError):
-            staging.unlink()
-        raise
+            _verify(pack, writer, count)
+            break
     private_files.sync(packs)
     return pack
 
 
-def _add(container: zipfile.ZipFile, path: Path, name: str, status: os.stat_result) -> Entry:
-    member = zipfile.ZipInfo.from_file(path, f"{FILES}/{name}", strict_timestamps=False)
-    member.compress_type = zipfile.ZIP_DEFLATED
-    with open_regular(path) as original, container.open(member, "w") as packed:
-        size, digest = pour(chunks(original, status.st_size), packed.write)
-    return Entry(name, "file", status.st_mtime_ns, size, digest)
-
-
-def _verify(pack: Path, writer: _Writer, files: dict[Path, os.stat_result]) -> None:
+def _verify(pack: Path, writer: _Writer, count: int) -> None:
     """Read each file back from the pack, and compare it with the one on disk."""
-    with open_copy(pack) as copy:
-        entries = {entry.path: entry for entry in copy.entries() if entry.kind == "file"}
-        for path, status in files.items():
-            entry = entries.get(writer.relative(path))
-            if entry is None or entry.mtime_ns != status.st_mtime_ns or not has_content(path, entry.sha256):
-                raise HousekeepingError(f"{writer.relative(path)} changed while it was being packed")
+    with open_pack(pack) as copy:
+        for entry in copy.entries():
             copy.copy_out(entry)
+            with suppress(FileNotFoundError), open_regular(f"{writer.root}/{entry.path}") as file:
+                if not _is_as_packed(os.fstat(file.fileno()), entry) or file_hash(file) != entry.sha256:
+                    raise HousekeepingError(f"{entry.path} changed while it was being packed")
+                count -= 1
+    if count:
+        raise HousekeepingError(f"the files of {writer.name} changed while they were being packed")

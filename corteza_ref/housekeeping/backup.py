@@ -1,7 +1,9 @@
 """A private, verified copy of an audit directory, which may be in use."""
 
+import ctypes
 import json
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +13,16 @@ from .. import private_files
 from ..format import layout
 from ..format.lines import open_regular
 from ..reading.tree import describe, walk
+from . import owners
 from .job import HousekeepingError, working_in
-from .manifest import FILES, MANIFEST, Copy, Entry, Problem, chunks, pour, write_manifest
+from .manifest import FILES, MANIFEST, Copy, Digest, Entry, Problem, chunks, write_manifest
+from .stores import audit_root
 
 REPORT = "report.json"
 REPORT_VERSION = 1
 
+# A sync of each file costs a wait for the disk. One sync of the file system costs a wait for others' writes too.
+_MOST_SYNCED_SINGLY = 50
 _UNVERIFIED_MANIFEST = MANIFEST + layout.STAGING_SUFFIX
 _TRANSIENT_SUFFIXES = (layout.STAGING_SUFFIX, layout.LOCK_SUFFIX, layout.RESERVATION_SUFFIX)
 
@@ -51,10 +57,16 @@ def backup(source: str | os.PathLike[str], destination: str | os.PathLike[str]) 
         if copy.is_relative_to(root):
             raise HousekeepingError("the destination is inside the directory to be backed up")
         # An archive job could move a writer from where the copying has yet to look to where it has looked already.
-        with working_in(root, only_reading=True):
+        with working_in(audit_root(root), only_reading=True):
+            os.stat(root)
+            made = owners.missing_directories(copy)
             private_files.ensure_directory(copy)
-            with working_in(copy):
-                _back_up(root, copy, report)
+            with working_in(copy) as descriptor:
+                _back_up(root, copy, descriptor, report)
+            # Last, so that while root writes in the backup, no one else can.
+            owner = owners.owner_of(root)
+            for path in (*copy.iterdir(), copy, *made):
+                owners.give(path, owner)
     except HousekeepingError as error:
         report.status, report.error = "failed", str(error)
     except OSError as error:
@@ -62,7 +74,7 @@ def backup(source: str | os.PathLike[str], destination: str | os.PathLike[str]) 
     return report
 
 
-def _back_up(root: Path, copy: Path, report: BackupReport) -> None:
+def _back_up(root: Path, copy: Path, descriptor: int, report: BackupReport) -> None:
     if os.listdir(copy):
         raise HousekeepingError(f"{copy} is not empty, and a backup never overwrites")
     os.chmod(copy, private_files.DIRECTORY_MODE)
@@ -73,6 +85,7 @@ def _back_up(root: Path, copy: Path, report: BackupReport) -> None:
         raise HousekeepingError(f"{root} could not be listed")
     if report.missing and not report.files:
         raise HousekeepingError("no file could be copied")
+    _sync(copy, descriptor, report.files)
     _verify(copy)
     report.status = "partial" if report.missing else "complete"
     # The manifest's name is what makes this a backup, and the report is written only once that is true.
@@ -81,80 +94,112 @@ def _back_up(root: Path, copy: Path, report: BackupReport) -> None:
 
 
 def _verify(copy: Path) -> None:
-    """Read everything back as a restore would, and make it durable."""
-
-    def open_synced(name: str) -> BinaryIO:
-        private_files.sync(path := copy / (_UNVERIFIED_MANIFEST if name == MANIFEST else name))
-        return open_regular(path)
-
-    written = Copy(copy, open_synced)
+    """Read everything back as a restore would."""
+    written = Copy(copy, lambda name: open_regular(f"{copy}/{_UNVERIFIED_MANIFEST if name == MANIFEST else name}"))
     for entry in written.entries():
         if entry.kind == "file":
             written.copy_out(entry)
-        elif entry.kind == "directory":
-            private_files.sync(copy / FILES / entry.path)
-    private_files.sync(copy / FILES)
+
+
+def _sync(copy: Path, descriptor: int, file_count: int) -> None:
+    """`descriptor` was opened before anything was written, so that syncfs reports every error since."""
+    if sys.platform == "linux" and file_count > _MOST_SYNCED_SINGLY:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        return
+    for folder, _, names in os.walk(copy):
+        for name in (*names, ""):
+            private_files.sync(Path(folder, name))
 
 
 class _Copier:
     def __init__(self, root: Path, files: Path, report: BackupReport) -> None:
         self._root, self._files, self._report = root, files, report
+        self._prefix = os.path.join(root, "")
+        self._folders = {""}
 
     def copy_all(self) -> Iterator[Entry]:
-        # A payload is stored before the record that cites it. So with streams copied first,
-        # and the tree listed afresh, no record in the backup cites a payload that came too late for it.
-        done = set()
-        for found in walk(self._root, lambda _: None, into_stores=False):
-            if found.name.endswith(layout.STREAM_SUFFIX) and found.is_file(follow_symlinks=False):
-                done.add(found.path)
-                yield from self._copy(found)
+        """Streams, then the tree as listed afresh, then the expiry logs.
+
+        A payload is stored before the record that cites it, and logged before it is expired. So each payload that
+        a copied record cites is either in the backup, or explained there.
+        """
+        done: set[str] = set()
+        for found in self._streams(logs=False):
+            done.add(found.path)
+            yield from self._copy(found)
         for found in walk(self._root, lambda error: self._note_failure(error.filename, error), into_stores=True):
-            if found.path not in done:
+            if found.path not in done and not (_is_stream(found) and _is_log(found)):
                 yield from self._copy(found)
+        for found in self._streams(logs=True):
+            yield from self._copy(found)
         yield from (Entry(path, "missing", reason=reason) for path, reason in self._report.missing)
 
+    def _streams(self, logs: bool) -> Iterator[os.DirEntry[str]]:
+        listed = walk(self._root, lambda _: None, into_stores=False)
+        return (found for found in listed if _is_stream(found) and _is_log(found) == logs)
+
     def _copy(self, found: os.DirEntry[str]) -> Iterator[Entry]:
-        path = os.path.relpath(found.path, self._root)
+        path = found.path.removeprefix(self._prefix)
         if found.is_symlink():
             self._report.missing.append(Problem(path, "a symbolic link, not followed"))
             return
         try:
-            mtime_ns = found.stat(follow_symlinks=False).st_mtime_ns
             original = None if found.is_dir() else open_regular(found.path)
+            status = os.fstat(original.fileno()) if original else found.stat(follow_symlinks=False)
         except OSError as error:
             self._note_failure(found.path, error)
             return
         if original is None:
-            private_files.ensure_directory(self._files / path)
-            yield Entry(path, "directory", mtime_ns)
+            self._ensure_folder(path)
+            yield Entry(path, "directory", status.st_mtime_ns)
             return
         with original:
             try:
-                entry = self._copy_file(original, path)
+                entry = self._copy_file(original, status, path)
             except _UnreadableError as error:
                 os.unlink(self._files / path)
                 self._report.missing.append(Problem(path, str(error)))
                 return
         self._report.files += 1
         self._report.bytes += entry.bytes
-        if layout.is_hash(found.name) and entry.sha256 != found.name:
+        if entry.sha256 != found.name and layout.is_hash(found.name):
             self._report.damaged.append(Problem(path, "its content does not match the hash that names it"))
         yield entry
 
-    def _copy_file(self, original: BinaryIO, path: str) -> Entry:
-        status, target = os.fstat(original.fileno()), self._files / path
-        private_files.ensure_directory(target.parent)
-        with open(private_files.create_file(target), "wb") as file:
-            size, digest = pour(_source_chunks(original, status.st_size), file.write)
-        if size < status.st_size:
+    def _copy_file(self, original: BinaryIO, status: os.stat_result, path: str) -> Entry:
+        self._ensure_folder(path.rpartition("/")[0])
+        digest, descriptor = Digest(), private_files.create_file(f"{self._files}/{path}")
+        try:
+            for chunk in digest.of(_source_chunks(original, status.st_size)):
+                private_files.write_all(descriptor, chunk)
+            os.utime(descriptor, ns=(status.st_mtime_ns, status.st_mtime_ns))
+            owners.give(descriptor, owners.owner_in(status))
+        finally:
+            os.close(descriptor)
+        entry = Entry(path, "file", status.st_mtime_ns, *digest.result())
+        if entry.bytes < status.st_size:
             raise _UnreadableError("it shrank while it was being copied")
-        os.utime(target, ns=(status.st_mtime_ns, status.st_mtime_ns))
-        return Entry(path, "file", status.st_mtime_ns, size, digest)
+        return entry
+
+    def _ensure_folder(self, path: str) -> None:
+        if path not in self._folders:
+            self._ensure_folder(path.rpartition("/")[0])
+            owners.ensure_directory(self._files / path, owners.owner_of(self._root / path))
+            self._folders.add(path)
 
     def _note_failure(self, path: str, error: OSError) -> None:
         # A live writer's staging files, locks and reservations come and go. Their going loses nothing.
         if not (isinstance(error, FileNotFoundError) and path.endswith(_TRANSIENT_SUFFIXES)):
             self._report.missing.append(Problem(os.path.relpath(path, self._root), describe(error)))
+
+
+def _is_stream(found: os.DirEntry[str]) -> bool:
+    return found.name.endswith(layout.STREAM_SUFFIX) and found.is_file(follow_symlinks=False)
+
+
+def _is_log(stream: os.DirEntry[str]) -> bool:
+    return os.path.basename(os.path.dirname(stream.path)) == layout.MAINTENANCE
 
 
 def _source_chunks(original: BinaryIO, size: int) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Removing the litter of crashes and failed calls, where a whole stream shows that nothing depends on it.
+"""Removing what crashes and failed calls leave behind: staging files, locks and spent reservations.
 
 Streams, payloads and pins are never candidates. A payload that no record cites may belong to a record that
 was lost without a gap, so only expiry, which logs what it does, removes one.
@@ -8,103 +8,122 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import nullcontext
-from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from ..format import layout
 from ..format.lines import open_regular, read_batches
 from ..reading.payloads import has_content
-from ..reading.tree import describe, walk
+from ..reading.tree import describe
 from .job import Action, cutoff, working_in
 from .manifest import IN_BACKUP, is_in_backup
 from .pins import is_pinned
-from .writers import examine, is_held_open
+from .stores import (
+    PACKING,
+    RESTORING,
+    audit_root,
+    is_stale,
+    is_store,
+    real_path,
+    reason_to_leave,
+    staged_hash,
+    stores_and_files,
+    stream_of,
+)
+from .writers import is_held_open
 
 DEFAULT_DAYS = 7
 
 
-class _Leftover(NamedTuple):
-    path: Path
-    kind: str
-    stream: Path
-    digest: str | None = None
-
-
 def cleanup(root: str | os.PathLike[str], days: float = DEFAULT_DAYS, dry_run: bool = True) -> Iterator[Action]:
     """Consider each staging file, lock and reservation under `root`, and unless `dry_run`, remove the safe ones."""
-    folder, before = Path(os.path.realpath(root)), cutoff(days)
+    folder, before = real_path(root), cutoff(days)
     os.scandir(folder).close()
     unlisted: list[OSError] = []
-    with nullcontext() if dry_run else working_in(folder):
-        for found in walk(folder, unlisted.append, into_stores=True):
-            if leftover := _recognise(found, folder):
-                yield _consider(leftover, os.path.relpath(found.path, folder), before, dry_run)
-    for error in unlisted:
-        if not isinstance(error, FileNotFoundError):  # A directory that was just removed.
-            yield Action(os.path.relpath(error.filename, folder), "failed", describe(error))
+    with nullcontext() if dry_run else working_in(audit_root(folder)):
+        for found in stores_and_files(folder, unlisted.append):
+            try:
+                for action in _clean(found, before, dry_run):
+                    yield action._replace(path=os.path.relpath(action.path, folder))
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                unlisted.append(error)
+    yield from (Action(os.path.relpath(error.filename, folder), "failed", describe(error)) for error in unlisted)
 
 
-def _recognise(found: os.DirEntry[str], root: Path) -> _Leftover | None:
-    stem, suffix = os.path.splitext(found.name)
-    is_directory = found.is_dir(follow_symlinks=False)
-    if suffix == layout.RESERVATION_SUFFIX and stem.startswith(".") and is_directory:
-        path = Path(found.path)
-        return _Leftover(path, "reservation", layout.stream_path(path.parent, stem[1:]))
-    is_staging = suffix == layout.STAGING_SUFFIX and found.is_file(follow_symlinks=False)
-    if layout.is_hash(stem) and (is_staging or (suffix == layout.LOCK_SUFFIX and is_directory)):
-        store = Path(found.path).parent
-        if store.parent.name == layout.PAYLOADS and store.parent.parent.is_relative_to(root):
-            stream = layout.stream_path(store.parent.parent, store.name)
-            return _Leftover(Path(found.path), "staging file" if is_staging else "lock", stream, stem)
-    return None
+def _clean(found: Path, before: float, dry_run: bool) -> Iterator[Action]:
+    in_store = is_store(found)
+    folder, names = (found, sorted(os.listdir(found))) if in_store else (found.parent, [found.name])
+    for name in names:
+        if (kind := _kind(name, in_store)) and (action := _consider(folder / name, kind, before, dry_run)):
+            yield action
 
 
-def _consider(leftover: _Leftover, name: str, before: float, dry_run: bool) -> Action:
+def _kind(name: str, in_store: bool) -> str | None:
+    if name in (PACKING, RESTORING) or (in_store and staged_hash(name)):
+        return "staging file"
+    stem, suffix = os.path.splitext(name)
+    if in_store:
+        return "lock" if suffix == layout.LOCK_SUFFIX and layout.is_hash(stem) else None
+    return "reservation" if suffix == layout.RESERVATION_SUFFIX and stem.startswith(".") else None
+
+
+def _consider(path: Path, kind: str, before: float, dry_run: bool) -> Action | None:
+    is_file = kind == "staging file"
     try:
-        status = leftover.path.lstat()
-        size = status.st_size if stat.S_ISREG(status.st_mode) else 0
-        if reason := _reason_to_keep(leftover, status, before):
-            return Action(name, "kept", reason, size)
+        status = path.lstat()
+        if not (stat.S_ISREG if is_file else stat.S_ISDIR)(status.st_mode):
+            return None
+        size = status.st_size if is_file else 0
+        if reason := _reason_to_keep(path, kind, status, before):
+            return Action(str(path), "kept", reason, size)
         if not dry_run:
-            (os.unlink if stat.S_ISREG(status.st_mode) else os.rmdir)(leftover.path)
-        return Action(name, "eligible" if dry_run else "removed", f"an old {leftover.kind}", size)
-    except FileNotFoundError:
-        return Action(name, "kept", "its writer is still running")
+            (os.unlink if is_file else os.rmdir)(path)
+        return Action(str(path), "eligible" if dry_run else "removed", f"an old {kind}", size)
+    except FileNotFoundError:  # Its writer has just finished with it.
+        return None
     except OSError as error:
-        return Action(name, "failed", describe(error))
+        return Action(str(path), "failed", describe(error))
 
 
-def _reason_to_keep(leftover: _Leftover, status: os.stat_result, before: float) -> str | None:
-    path, _, stream, digest = leftover
+def _reason_to_keep(path: Path, kind: str, status: os.stat_result, before: float) -> str | None:
     if is_in_backup(path):
         return IN_BACKUP
-    if status.st_mtime >= before:
+    if is_store(path.parent) and (reason := reason_to_leave(path.parent)):
+        return reason
+    if status.st_mtime >= before or (kind == "lock" and not is_stale(status)):
         return "it is too recent"
-    if stream.is_symlink() or not stream.is_file():
-        return "it has no stream to be checked against"
-    written = stream.lstat()
-    if written.st_mtime >= before or is_held_open(stream):
-        return "its writer may still be running"
-    if doubt := _doubt(stream, written.st_size, written.st_ctime_ns):
-        return doubt
-    if digest and is_pinned(path.parent, digest):
-        return "its payload is pinned"
-    if stat.S_ISDIR(status.st_mode):
-        return "it holds something unknown" if os.listdir(path) else None
-    if digest and _is_only_copy(path, digest, stream):
-        return "it is the only intact copy of a payload that its stream cites"
+    if kind == "staging file":
+        digest = staged_hash(path.name)
+        return _reason_to_keep_staging(path, digest, status) if digest else None
+    if os.access(path, os.R_OK) and os.listdir(path):
+        return "it holds something unknown"
+    if kind == "reservation":
+        stream = layout.stream_path(path.parent, path.stem[1:])
+        if not _is_regular(stream):
+            return "it is the only trace of a writer that left no stream"
+        if is_held_open(stream):
+            return "its writer is still running"
     return None
 
 
-@lru_cache(maxsize=1)
-def _doubt(stream: Path, *state: int) -> str | None:
-    """A store's leftovers come together, so this reads each stream once, unless its `state` changes."""
-    return examine(stream).doubt
+def _reason_to_keep_staging(path: Path, digest: str, status: os.stat_result) -> str | None:
+    stream = stream_of(path.parent)
+    if not is_stale(status) and _is_regular(stream) and is_held_open(stream):
+        return "its writer is still running"
+    if not has_content(path, digest) or has_content(path.with_name(digest), digest):
+        return None
+    if is_pinned(path.parent, digest):
+        return "it is the only intact copy of a pinned payload"
+    if _is_regular(stream) and _mentions(stream, digest):
+        return "it is the only intact copy of a payload that its stream cites, so it is left to `expire`"
+    return None
 
 
-def _is_only_copy(staging: Path, digest: str, stream: Path) -> bool:
-    if not has_content(staging, digest) or has_content(staging.with_name(digest), digest):
-        return False
+def _is_regular(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _mentions(stream: Path, digest: str) -> bool:
     with open_regular(stream) as file:
         return any(digest.encode() in batch.block for batch in read_batches(file))

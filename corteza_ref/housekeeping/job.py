@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-_SECONDS_PER_DAY = 86_400
+from ..reading.tree import describe
+
+SECONDS_PER_DAY = 86_400
 
 
 class HousekeepingError(Exception):
@@ -20,17 +22,22 @@ class Action(NamedTuple):
     outcome: Literal["eligible", "archived", "removed", "kept", "failed"]
     detail: str
     bytes: int = 0
+    run_again: bool = False  # It was kept for a passing reason, so the job is not done.
+
+
+def explain(error: HousekeepingError | OSError) -> str:
+    return describe(error) if isinstance(error, OSError) else str(error)
 
 
 def cutoff(days: float) -> float:
     """The time before which something is more than `days` old."""
     if not days >= 0:
         raise ValueError(f"days must be a number, zero or more, not {days}")
-    return time.time() - days * _SECONDS_PER_DAY
+    return time.time() - days * SECONDS_PER_DAY
 
 
 @contextmanager
-def working_in(directory: Path, *, only_reading: bool = False) -> Iterator[None]:
+def working_in(directory: Path, *, only_reading: bool = False) -> Iterator[int]:
     """Keep other jobs out of a directory, unless both only read. The lock leaves no file, and ends with the process."""
     descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
     try:
@@ -38,6 +45,6 @@ def working_in(directory: Path, *, only_reading: bool = False) -> Iterator[None]
             fcntl.flock(descriptor, (fcntl.LOCK_SH if only_reading else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             raise HousekeepingError(f"another housekeeping job is working in {directory}") from None
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)

@@ -24,6 +24,7 @@ FILES = "files"
 
 IN_BACKUP = "it is part of a backup"
 
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
 _HEADER_BYTES = 64
 _CHUNK_BYTES = 1024 * 1024
 # zipfile raises RuntimeError, or a subclass, for encryption and for methods that it lacks.
@@ -62,7 +63,7 @@ def _is_manifest(path: Path) -> bool:
 
 def write_manifest(file: IO[bytes], entries: Iterable[Entry]) -> None:
     def write(line: dict[str, Any]) -> None:
-        file.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
+        file.write(_to_json(line).encode() + b"\n")
 
     write({"format": FORMAT, "version": VERSION})
     count = 0
@@ -79,14 +80,20 @@ def chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
         yield chunk
 
 
-def pour(source: Iterable[bytes], write: Callable[[bytes], object]) -> tuple[int, str]:
-    """Write the chunks, and return their size and SHA-256."""
-    digest, size = hashlib.sha256(), 0
-    for chunk in source:
-        write(chunk)
-        digest.update(chunk)
-        size += len(chunk)
-    return size, digest.hexdigest()
+class Digest:
+    """The size and SHA-256 of the chunks that pass through `of`."""
+
+    def __init__(self) -> None:
+        self._hash, self._size = hashlib.sha256(), 0
+
+    def of(self, source: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in source:
+            self._hash.update(chunk)
+            self._size += len(chunk)
+            yield chunk
+
+    def result(self) -> tuple[int, str]:
+        return self._size, self._hash.hexdigest()
 
 
 class Copy:
@@ -113,7 +120,10 @@ class Copy:
 
     def copy_out(self, entry: Entry, write: Callable[[bytes], object] = len) -> None:
         """Pass a file's bytes to `write`, if given, and raise DamagedCopyError unless they are the right ones."""
-        if pour(self._chunks(entry), write) != (entry.bytes, entry.sha256):
+        digest = Digest()
+        for chunk in digest.of(self._chunks(entry)):
+            write(chunk)
+        if digest.result() != (entry.bytes, entry.sha256):
             raise DamagedCopyError(f"the copy of {entry.path} does not match its recorded hash")
 
     def _chunks(self, entry: Entry) -> Iterator[bytes]:
@@ -158,7 +168,7 @@ def _stays_inside(path: str) -> bool:
 @contextmanager
 def open_copy(path: Path) -> Iterator[Copy]:
     if path.is_dir():
-        yield Copy(path, lambda name: open_regular(path / name))
+        yield Copy(path, lambda name: open_regular(f"{path}/{name}"))
         return
     with open_regular(path, follow_symlinks=True) as file:
         try:

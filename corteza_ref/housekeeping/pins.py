@@ -9,6 +9,7 @@ from ..audit.clock import format_timestamp
 from ..audit.lock import PayloadLock
 from ..format import layout
 from ..reading.payloads import Ref, Root, locate, verify
+from .owners import give, owner_of
 
 
 def audit_payload_pin(ref: Ref, *, root: Root = None) -> None:
@@ -18,6 +19,7 @@ def audit_payload_pin(ref: Ref, *, root: Root = None) -> None:
     with PayloadLock(store, digest):
         verify(store, digest)  # Expiry may have held the lock meanwhile.
         with suppress(FileExistsError), open(private_files.create_file(layout.pin_path(store, digest)), "w") as pin:
+            give(pin.fileno(), owner_of(layout.payload_path(store, digest), store))
             pin.write(f"{format_timestamp(time.time_ns() // 1_000_000)} \n")
 
 

@@ -2,18 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import private_files
+from ..format import layout
 from ..reading.payloads import has_content
 from ..reading.tree import describe
+from . import owners
 from .job import HousekeepingError, working_in
-from .manifest import Copy, DamagedCopyError, Entry, Problem, open_copy
-
-# One fixed name, so that running a restore again clears what a killed one left.
-STAGING = ".restoring.tmp"
+from .manifest import FILES, Copy, DamagedCopyError, Entry, Problem, open_copy
+from .packs import trace_path
+from .stores import RESTORING
 
 
 @dataclass
@@ -38,9 +38,20 @@ def restore(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> R
     with open_copy(Path(source)) as copy:
         for _ in copy.entries():
             pass
-        private_files.ensure_directory(root)
+        restorer = _Restorer(copy, root)
         with working_in(root):
-            return _Restorer(copy, root).restore_all()
+            report = restorer.restore_all()
+            if not report.missing and not copy.path.is_dir():
+                _remove_traces(copy, root)
+            return report
+
+
+def _remove_traces(pack: Copy, root: Path) -> None:
+    for entry in pack.entries():
+        if entry.path.endswith(layout.STREAM_SUFFIX) and os.path.lexists(trace := trace_path(root / entry.path)):
+            private_files.sync(root / entry.path)  # After a power cut too, one of the two is there.
+            private_files.sync(trace.parent)
+            trace.unlink()
 
 
 class _Restorer:
@@ -49,6 +60,14 @@ class _Restorer:
         self._report = RestoreReport()
         self._checked = {""}
         self._created: set[str] = set()
+        self._target_owner = owners.owner_of(root)
+        existing = next(folder for folder in (root, *root.parents) if os.path.lexists(folder))
+        self._default_owner = owners.owner_of(copy.path, existing)
+        owners.ensure_directory(root, self._owner(""))
+
+    def _owner(self, path: str) -> owners.Owner:
+        """The target's owner. If that is root, or the target is new, the owner of the copy."""
+        return self._target_owner or owners.owner_of(f"{self._copy.path}/{FILES}/{path}") or self._default_owner
 
     def restore_all(self) -> RestoreReport:
         directories = []
@@ -75,7 +94,7 @@ class _Restorer:
         """A copied file that has the staging name comes last, or restoring its neighbours would remove it."""
         last = []
         for entry in self._copy.entries():
-            if os.path.basename(entry.path) == STAGING:
+            if os.path.basename(entry.path) == RESTORING:
                 last.append(entry)
             else:
                 yield entry
@@ -90,6 +109,7 @@ class _Restorer:
             directory = self._root / step
             if not os.path.lexists(directory):
                 private_files.make_directory(directory)
+                owners.give(directory, self._owner(step))
                 self._created.add(step)
             elif directory.is_symlink() or not directory.is_dir():
                 raise _InTheWayError(f"{step} in the target is a symbolic link or a file, not a directory")
@@ -103,15 +123,8 @@ class _Restorer:
                 raise _InTheWayError("the target has something else of that name, which was kept")
             self._report.already_present += 1
             return
-        staging = target.with_name(STAGING)
-        staging.unlink(missing_ok=True)
-        try:
-            with open(private_files.create_file(staging), "wb") as file:
-                self._copy.copy_out(entry, file.write)
-            os.utime(staging, ns=(entry.mtime_ns, entry.mtime_ns))
-            os.rename(staging, target)
-        except BaseException:
-            with suppress(OSError):
-                staging.unlink()
-            raise
+        with owners.staged(target.with_name(RESTORING), target, self._owner(entry.path)) as file:
+            self._copy.copy_out(entry, file.write)
+            file.flush()
+            os.utime(file.fileno(), ns=(entry.mtime_ns, entry.mtime_ns))
         self._report.restored += 1

@@ -1,70 +1,90 @@
-"""What can be known of a writer from outside: whether it still runs, and whether its stream is whole."""
+"""What can be known of a writer from outside: whether it still runs, and what its unfinished work may need."""
 
 import fcntl
+import math
+import re
 import signal
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
-from ..format.lines import open_regular, read_batches
-from ..reading.streams import RecordLine, is_current, view_lines
+from ..format.events import EVENTS, EventType
+from ..format.lines import Record, open_regular, read_batches
+from ..reading.streams import RecordLine, view_lines
 
-# The record that opens each kind of work, the record that closes it, and the field that joins them.
-_SPANS = (
-    ("turn_start", "turn_end", "turn_id"),
-    ("tool_capture_start", "tool_capture_end", "call_id"),
-    ("delivery_start", "delivery_end", "delivery_id"),
-    ("auxiliary_dispatch", "auxiliary_exit", "dispatch_id"),
-)
-_OPENERS = {start: key for start, _, key in _SPANS}
-_CLOSERS = {end: key for _, end, key in _SPANS}
-_ONLY_IN_AN_OPEN_TURN = ("turn_metadata", "request_start", "tool_call")
+_CLOCK_SLACK_SECONDS = 2  # File times are coarser than the clock that stamps records.
+_HASH = re.compile(r"\b[0-9a-f]{64}\b")
+_UNKNOWN_TYPE = EventType()
+
+Work = tuple[str, str]  # The field that joins its records, and that field's value.
 
 
 @dataclass
-class Health:
-    records: int = 0
-    damaged: bool = False
-    has_gap: bool = False
-    misnamed: bool = False
-    has_other_version: bool = False
-    open_work: dict[tuple[str, str], object] = field(default_factory=dict)  # The time at which each began.
+class InUse:
+    """The payloads that a live writer may cite again without looking for them, since it does so within a turn."""
 
-    @property
-    def doubt(self) -> str | None:
-        """Why the stream may not be the whole story of its store."""
-        doubts = (
-            (self.damaged, "its stream is damaged"),
-            (self.misnamed, "its stream is not named after its stream id"),
-            (self.has_gap, "its stream has a gap"),
-            (self.open_work, "its stream has an open turn or other unfinished work"),
-            (self.has_other_version, "its stream has records of another version"),
-            (not self.records, "its stream is empty"),
-        )
-        return next((reason for holds, reason in doubts if holds), None)
+    cited: dict[str, str] = field(default_factory=dict)  # The id of the open work, by hash.
+    unrecorded: list[tuple[float, float]] = field(default_factory=list)  # When it captured, and wrote no record.
+
+    def reason(self, digest: str, captured: float) -> str | None:
+        if work := self.cited.get(digest):
+            return f"{work} has not ended, and its writer is still running"
+        if any(start < captured < end for start, end in self.unrecorded):
+            return "its writer is still running, and may have captured it for work that has not ended"
+        return None
 
 
-def examine(stream: Path) -> Health:
-    health, lost_since = Health(), None
+def payloads_in_use(stream: Path) -> InUse:
+    in_use = InUse()
+    if stream.is_symlink() or not stream.is_file() or not is_held_open(stream):
+        return in_use
+    last_write = stream.stat().st_mtime
+    if not (unfinished := _open_work(stream)):
+        return in_use
+    in_use.unrecorded.append((last_write, math.inf))
+    keys, first_line = {key for key, _ in unfinished}, min(unfinished.values())
+    for number, record in enumerate(records_in(stream)):
+        if record["type"] == "gap" and number >= first_line:
+            start, end = (
+                _seconds(record.get("first_failure"), -math.inf),
+                _seconds(record.get("last_failure"), math.inf),
+            )
+            in_use.unrecorded.append((start - _CLOCK_SLACK_SECONDS, end + _CLOCK_SLACK_SECONDS))
+        for key in keys:
+            if (key, work := str(record.get(key))) in unfinished:
+                in_use.cited |= dict.fromkeys(_HASH.findall(repr(record)), work)
+    return in_use
+
+
+def _open_work(stream: Path) -> dict[Work, int]:
+    """Each piece of work that has no end, with the number of the record at which it began."""
+    unfinished: dict[Work, int] = {}
+    last_gap = None
+    for number, record in enumerate(records_in(stream)):
+        event = EVENTS.get(record["type"], _UNKNOWN_TYPE)
+        if record["type"] == "gap":
+            last_gap = number
+        elif event.needs_open_turn and last_gap is not None:  # The turn's start may be among the lost records.
+            unfinished.setdefault(("turn_id", str(record.get("turn_id"))), last_gap)
+        elif event.joins_by and event.starts and not event.in_turn:
+            unfinished[event.joins_by, str(record.get(event.joins_by))] = number
+        elif event.joins_by and event.ends:
+            unfinished.pop((event.joins_by, str(record.get(event.joins_by))), None)
+    return unfinished
+
+
+def _seconds(timestamp: object, default: float) -> float:
+    try:
+        return datetime.fromisoformat(str(timestamp)).timestamp()
+    except ValueError:
+        return default
+
+
+def records_in(stream: Path) -> Iterator[Record]:
     with open_regular(stream) as file:
-        for line in view_lines(read_batches(file), None):
-            if not isinstance(line, RecordLine):
-                health.damaged = True
-                continue
-            record, kind = line.record, line.record["type"]
-            health.records += 1
-            health.misnamed |= record.get("stream_id") != stream.stem
-            health.has_gap |= kind == "gap"
-            health.has_other_version |= not is_current(record)
-            if key := _OPENERS.get(kind):
-                health.open_work[key, str(record.get(key))] = record.get("ts")
-            elif kind == "gap":
-                lost_since = lost_since or record.get("first_failure")
-            elif health.has_gap and kind in _ONLY_IN_AN_OPEN_TURN:  # Its start may be among the lost records.
-                health.open_work.setdefault(("turn_id", str(record.get("turn_id"))), lost_since)
-            elif key := _CLOSERS.get(kind):
-                health.open_work.pop((key, str(record.get(key))), None)
-    return health
+        yield from (line.record for line in view_lines(read_batches(file), None) if isinstance(line, RecordLine))
 
 
 def is_held_open(stream: Path) -> bool:

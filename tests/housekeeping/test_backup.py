@@ -6,7 +6,14 @@ from importlib.resources import files
 import jsonschema
 import pytest
 
-from corteza_ref import Writer, audit_payload_pin, audit_payload_read, audit_read
+from corteza_ref import (
+    PayloadExpiredError,
+    Writer,
+    audit_payload_expire,
+    audit_payload_pin,
+    audit_payload_read,
+    audit_read,
+)
 from corteza_ref.housekeeping import backup as backup_module
 from corteza_ref.housekeeping.job import working_in
 from tests.reading.support import RUNTIME, age, ask, cli, path_of, snapshot
@@ -97,11 +104,11 @@ def test_a_copy_that_reads_back_wrong_is_no_backup(root, stream, copy, target, m
 
 
 def test_a_backup_beside_a_live_writer_has_every_payload_it_cites(root, copy, monkeypatch):
-    writer, pour = Writer(root, runtime=RUNTIME), backup_module.pour
+    writer, chunks = Writer(root, runtime=RUNTIME), backup_module.chunks
     turn = writer.turn()
     texts = iter(range(1000))
     ask(turn, "first")
-    monkeypatch.setattr(backup_module, "pour", lambda *arguments: (ask(turn, next(texts)), pour(*arguments))[1])
+    monkeypatch.setattr(backup_module, "chunks", lambda *arguments: (ask(turn, next(texts)), chunks(*arguments))[1])
     assert back_up(root, copy)["status"] == "complete"
     turn.end()
     writer.close()
@@ -159,11 +166,14 @@ def test_a_backup_and_a_job_that_removes_files_never_overlap(root, stream, copy,
     with working_in(root):
         assert "another housekeeping job" in back_up(root, copy)["error"]
     age(root)
+    jobs = [("archive", root), ("expire", root), ("expire", root / "payloads" / stream.stem), ("cleanup", root)]
     verify, during = backup_module._verify, []
     monkeypatch.setattr(
-        backup_module, "_verify", lambda path: (during.append(cli("archive", root, "--apply").exit_code), verify(path))
+        backup_module,
+        "_verify",
+        lambda path: (during.extend(cli(*job, "--apply").exit_code for job in jobs), verify(path)),
     )
-    assert (back_up(root, target)["status"], during, stream.exists()) == ("complete", [1], True)
+    assert (back_up(root, target)["status"], during, stream.exists()) == ("complete", [1] * 4, True)
 
 
 def test_a_file_that_shrinks_while_it_is_copied_makes_the_backup_partial(root, stream, copy, monkeypatch):
@@ -198,3 +208,26 @@ def test_a_job_given_a_wider_directory_leaves_the_backups_in_it(root, ref, copy,
     assert (result.exit_code, snapshot(copy)) == (0, before)
     assert "part of a backup" in result.stdout
     assert snapshot(root) != source
+
+
+def test_a_payload_that_a_host_expires_during_a_backup_is_explained_in_it(root, ref, copy, monkeypatch):
+    (root / "maintenance").mkdir()
+    (root / "maintenance" / "notes").touch()
+    chunks = backup_module.chunks
+
+    def expire_after_the_logs_were_listed(file, size):
+        if file.name.endswith("notes"):
+            audit_payload_expire(ref["store"], days=0, dry_run=False)
+        return chunks(file, size)
+
+    monkeypatch.setattr(backup_module, "chunks", expire_after_the_logs_were_listed)
+    assert back_up(root, copy)["status"] == "complete"
+    with pytest.raises(PayloadExpiredError):
+        audit_payload_read(ref, root=copy / "files")
+
+
+def test_many_files_come_back(root, ref, copy, target):
+    for number in range(200):
+        (root / f"note {number}").write_bytes(bytes(number))
+    assert back_up(root, copy)["files"] > 200
+    assert (cli("restore", copy, target).exit_code, snapshot(target)) == (0, snapshot(root))

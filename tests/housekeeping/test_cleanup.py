@@ -1,3 +1,4 @@
+import fcntl
 import json
 
 import pytest
@@ -14,9 +15,9 @@ def litter(root, stream, ref):
     return staging, lock, reservation
 
 
-def removed_from(root):
+def removed_from(root, *options):
     before = snapshot(root)
-    assert cli("cleanup", root, "--apply").exit_code == 0
+    assert cli("cleanup", root, "--apply", *options).exit_code == 0
     after = snapshot(root)
     assert after.items() <= before.items()
     return {root / path for path in before.keys() - after.keys()}
@@ -40,34 +41,42 @@ def test_old_litter_is_previewed_then_removed_and_nothing_else(root, ref, litter
     [b'{"torn', b"\n", event("gap"), event("turn_start", turn_id="open"), event("note", version=2)],
     ids=["torn", "blank", "gap", "open turn", "other version"],
 )
-def test_a_stream_in_doubt_shields_its_store(root, stream, litter, ending):
+def test_a_stream_that_shows_a_crash_does_not_shield_its_litter(root, stream, litter, ending):
     line = ending if isinstance(ending, bytes) else json.dumps(ending | {"stream_id": stream.stem}).encode() + b"\n"
     stream.write_bytes(stream.read_bytes() + line)
     age(root)
-    assert removed_from(root) == set()
+    assert removed_from(root) == set(litter)
 
 
-def test_a_store_without_its_stream_is_left(root, stream, litter):
+def test_a_reservation_with_no_stream_stays_as_evidence(root, stream, litter):
     stream.unlink()
     age(root)
-    assert removed_from(root) == set()
+    assert removed_from(root) == set(litter[:2])
+    assert "the only trace" in cli("cleanup", root).stdout
 
 
 def test_what_a_live_writer_may_own_is_left(root, stream, litter):
-    age(*litter)
+    with stream.open("ab") as held:
+        fcntl.flock(held, fcntl.LOCK_SH)
+        assert removed_from(root, "--days=0") == set()
+        age(root)
+        assert removed_from(root) == set(litter[:2])
+
+
+def test_the_staging_files_of_killed_jobs_and_of_other_writers_go(root, ref):
+    (root / "archive").mkdir()
+    store = path_of(ref).parent
+    staging = {root / "archive/.packing.tmp", store / ".restoring.tmp", path_of(ref, ".4711.tmp")}
+    for path in staging:
+        path.write_text("a prompt")
     assert removed_from(root) == set()
     age(root)
-    litter[0].touch()
-    assert removed_from(root) == set(litter[1:])
-
-
-def test_what_is_pinned_is_left(root, ref, litter):
-    path_of(ref, ".pin").touch()
-    age(root)
-    assert removed_from(root) == {litter[2]}
+    assert removed_from(root) == staging
 
 
 def test_the_only_copy_of_a_payload_is_left(root, ref):
     path_of(ref).rename(path_of(ref, ".tmp"))
     age(root)
     assert removed_from(root) == set()
+    assert cli("expire", root, "--apply").exit_code == 0
+    assert not any(path_of(ref).parent.iterdir())

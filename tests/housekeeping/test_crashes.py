@@ -1,5 +1,6 @@
 """Each job, as a real process, killed or starved at the suite's own crash points."""
 
+import json
 import shutil
 import sys
 
@@ -18,6 +19,8 @@ ARGUMENTS = {
     "backup": lambda work: ["backup", work / "audit", work / "new"],
     "restore": lambda work: ["restore", work / "copy", work / "new"],
     "archive": lambda work: ["archive", work / "audit", "--apply"],
+    "archive --to": lambda work: ["archive", work / "audit", "--apply", "--to", work / "cold"],
+    "restore a pack": lambda work: ["restore", next(work.glob("packs/*")), work / "emptied"],
     "cleanup": lambda work: ["cleanup", work / "audit", "--apply"],
     "expire": lambda work: ["expire", work / "audit", "--apply"],
 }
@@ -31,6 +34,8 @@ def start(tmp_path_factory):
     path_of(manifest["settings"], ".tmp").write_bytes(b"half")
     age(work)
     assert cli("backup", writer.root, work / "copy").exit_code == 0
+    emptied = shutil.copytree(writer.root, work / "emptied")
+    assert cli("archive", emptied, "--apply", "--to", work / "packs").exit_code == 0
     return work
 
 
@@ -66,6 +71,23 @@ def check_archive(work, original, succeeded):
     assert with_packs_restored("after a second run") == original
 
 
+def check_archive_elsewhere(work, original, succeeded):
+    root = work / "audit"
+    assert original.items() <= files(root).items() or list(root.glob("*.archived.json"))
+    age(*root.rglob("*.lock"))
+    assert cli(*ARGUMENTS["archive --to"](work)).exit_code == 0
+    (trace,) = files(root)
+    assert cli("restore", json.loads((root / trace).read_bytes())["pack"], root).exit_code == 0
+    assert files(root) == original
+
+
+def check_restore_of_pack(work, original, succeeded):
+    root = work / "emptied"
+    assert files(root) == original or (list(root.glob("*.archived.json")) and not succeeded)
+    assert cli(*ARGUMENTS["restore a pack"](work)).exit_code == 0
+    assert files(root) == original
+
+
 def check_cleanup(work, original, succeeded):
     left = files(work / "audit")
     assert left.items() <= original.items()
@@ -76,13 +98,21 @@ def check_expire(work, original, succeeded):
     records = [record for log in (work / "audit").glob("maintenance/*.jsonl") for record in audit_read(log).records]
     announced = {record["hash"] for record in records if record.get("status") == "intent"}
     left = files(work / "audit")
-    assert {path.split("/")[-1] for path, file in original.items() if left.get(path) != file} <= announced
+    assert {
+        path.split("/")[-1] for path, file in original.items() if left.get(path) != file and path[-4:] != ".tmp"
+    } <= announced
+    if cli(*ARGUMENTS["expire"](work)).exit_code == 3:
+        age(*(work / "audit").rglob("*.lock"))
+        assert cli(*ARGUMENTS["expire"](work)).exit_code == 0
+    assert not files(work / "audit/payloads")
 
 
 CHECKS = {
     "backup": check_backup,
     "restore": check_restore,
     "archive": check_archive,
+    "archive --to": check_archive_elsewhere,
+    "restore a pack": check_restore_of_pack,
     "cleanup": check_cleanup,
     "expire": check_expire,
 }

@@ -69,14 +69,93 @@ def test_a_pin_holds_until_it_is_removed(ref):
         audit_payload_pin(ref)
 
 
-def test_locked_linked_and_unknown_files_stay(root, recorded, ref, tmp_path):
-    path_of(ref, ".lock").mkdir()
-    path_of(ref, ".tmp").touch()
-    link = path_of(recorded[1]["settings"])
-    link.symlink_to(link.rename(tmp_path / "outside"))
+def kept_by(result):
+    actions = json.loads(result.stdout)["actions"]
+    return {os.path.basename(each["path"]): each["detail"] for each in actions if each["outcome"] == "kept"}
+
+
+def expire(root, *options):
+    return cli("expire", root, "--apply", "--format", "json", *options)
+
+
+def test_whatever_is_due_and_stays_is_listed_with_its_reason(root, ref, tmp_path):
+    store = path_of(ref).parent
+    names = {
+        "pinned": "1" * 64,
+        "locked": "2" * 64,
+        "future": "3" * 64,
+        "neither": "notes",
+        "only copy": "4" * 64 + ".tmp",
+    }
+    for name in (*names.values(), "1" * 64 + ".pin", "4" * 64 + ".pin"):
+        (store / name).touch()
+    (tmp_path / "outside").touch()
+    (store / ("5" * 64)).symlink_to(tmp_path / "outside")
+    names["symbolic link"] = "5" * 64
     age(tmp_path)
-    audit_payload_expire(ref["store"], dry_run=False)
-    assert set(os.listdir(ref["store"])) == {link.name, *(ref["hash"] + suffix for suffix in ("", ".lock", ".tmp"))}
+    age(store / names["future"], days=-400)
+    (store / ("2" * 64 + ".lock")).mkdir()
+    result = expire(root)
+    kept = kept_by(result)
+    assert {word: word in kept.pop(name) for word, name in names.items()} == dict.fromkeys(names, True)
+    assert (kept, result.exit_code) == ({}, 3)
+    assert {path.name for path in store.iterdir() if path.suffix not in (".pin", ".lock")} == set(names.values())
+
+
+def test_a_stale_lock_and_an_old_staging_file_shield_nothing(root, ref):
+    path_of(ref, ".lock").mkdir()
+    path_of(ref, ".tmp").write_text("a whole prompt")
+    age(root)
+    due = audit_payload_expire(ref["store"])
+    assert [found.hash for found in due].count(ref["hash"]) == 2
+    assert audit_payload_expire(ref["store"], dry_run=False) == [found._replace(status="removed") for found in due]
+    assert os.listdir(ref["store"]) == []
+
+
+@pytest.mark.parametrize("linked", ["payloads", "payloads/{}"])
+@pytest.mark.parametrize("given", ["", "payloads", "payloads/{}"])
+def test_a_store_behind_a_link_is_expired_on_record(root, stream, ref, tmp_path, linked, given):
+    link = root / linked.format(stream.stem)
+    link.symlink_to(link.rename(tmp_path / "big disk"))
+    age(tmp_path)
+    assert expire(root / given.format(stream.stem)).exit_code == 0
+    assert os.listdir(ref["store"]) == []
+    assert {record["store"] for log in root.glob("maintenance/*") for record in audit_read(log).records} == {
+        ref["store"]
+    }
+
+
+def test_links_to_what_is_not_this_directorys_own_are_named_and_left(root, stream, tmp_path):
+    other, _ = record_turn(tmp_path / "other")
+    (root / "payloads" / other.stream.id).symlink_to(other.store.directory)
+    (root / "tool-workers").symlink_to(other.root)
+    age(tmp_path)
+    before = snapshot(other.root)
+    assert set(kept_by(expire(root))) == {other.stream.id, "tool-workers"}
+    assert snapshot(other.root) == before
+
+
+def test_payloads_in_packs_are_named_as_kept(root, stream, ref, tmp_path):
+    count = len(os.listdir(ref["store"]))
+    age(root)
+    cli("archive", root, "--apply", "--to", tmp_path / "cold")
+    assert str(tmp_path / "cold") in kept_by(expire(root))[f"{stream.stem}.archived.json"]
+    assert kept_by(expire(tmp_path / "cold"))[f"{stream.stem}.pack.zip"].endswith(f"due: {count}")
+    assert kept_by(expire(tmp_path / "cold", "--days=500")) == {}
+
+
+def test_a_forgotten_turn_keeps_only_what_it_cites(root):
+    with Writer(root, runtime=RUNTIME) as writer:
+        forgotten = writer.turn()
+        ask(forgotten, "forgotten")
+        cited = set(os.listdir(writer.store.directory))
+        for number in range(3):
+            with writer.turn(parent=forgotten.context()) as turn:
+                ask(turn, f"later {number}")
+        assert set(os.listdir(writer.store.directory)) > cited
+        kept = kept_by(expire(root, "--days=0"))
+        assert set(kept) == cited == set(os.listdir(writer.store.directory))
+        assert all(":t1 has not ended" in reason for reason in kept.values())
 
 
 @pytest.mark.parametrize("use", [lambda ref: path_of(ref).touch(), lambda ref: path_of(ref, ".pin").touch()])
@@ -133,6 +212,18 @@ def test_an_open_turn_whose_start_was_lost_keeps_its_payloads(root):
             ask(turn, "hello")
             assert audit_payload_expire(writer.store.directory, days=0) == []
         assert audit_payload_expire(writer.store.directory, days=0)
+
+
+@pytest.mark.parametrize("gap_is_written", [False, True])
+def test_what_an_open_turn_captured_for_a_lost_record_stays(root, gap_is_written):
+    runtime = replace(RUNTIME, files=FillingDisk(b'"attempt_id"'), notices=Notices(len))
+    with Writer(root, runtime=runtime) as writer, writer.turn() as turn:
+        ask(turn, "hello")
+        age(writer.stream.path, days=1)
+        if gap_is_written:
+            writer.turn().end()
+        assert os.listdir(writer.store.directory)
+        assert audit_payload_expire(writer.store.directory, days=0) == []
 
 
 def test_removals_before_the_log_fails_are_reported(root, ref, monkeypatch):

@@ -49,7 +49,7 @@ def expiry_follows_links() -> None:
         if (store / digest).is_symlink():
             (store / digest).resolve().unlink(missing_ok=True)
 
-    before(expiry, "_if_eligible", follow)
+    before(expiry, "_if_due", follow)
 
 
 @mutant("expiry.on-request", "expiry.never-asked", _UNSWEPT)
