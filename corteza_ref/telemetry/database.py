@@ -38,12 +38,15 @@ class TelemetryError(Exception):
 
 
 @contextmanager
-def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
-    """All or nothing. A writer takes the file's lock before it reads, so that no update is lost."""
+def transaction(path: Path, *, write: bool, sync: bool = False) -> Iterator[sqlite3.Connection]:
+    """All or nothing. A writer takes the file's lock before it reads, so that no update is lost.
+
+    Every commit survives the death of the process. With `sync` it also waits for the disk.
+    """
     try:
         with _lock, ExitStack() as stack:
             _ensure_file(path)
-            with _begin_writing(path, stack) if write else _begin_reading(path, stack) as connection:
+            with _begin_writing(path, stack, sync) if write else _begin_reading(path, stack) as connection:
                 yield connection
     except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
         raise TelemetryError(f"cannot use the telemetry store {path}: {error}") from error
@@ -63,9 +66,9 @@ def _connect(path: Path | str, stack: ExitStack) -> sqlite3.Connection:
     return stack.enter_context(closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)))
 
 
-def _begin_writing(path: Path, stack: ExitStack) -> sqlite3.Connection:
+def _begin_writing(path: Path, stack: ExitStack, sync: bool) -> sqlite3.Connection:
     connection = _connect(path, stack)
-    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute(f"PRAGMA synchronous = {'NORMAL' if sync else 'OFF'}")
     if _has_write_ahead_log(connection) and not _is_blank(connection, path):
         with suppress(sqlite3.OperationalError):  # Another process has it open.
             connection.execute("PRAGMA journal_mode = DELETE").fetchone()

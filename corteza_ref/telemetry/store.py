@@ -55,6 +55,7 @@ class TelemetryStore:
         self.path = Path(default_path() if path is None else path).absolute()
         self.clock = clock
         self._prices = default_prices() if prices is None else prices
+        self._latest_minute: dict[str, int] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -76,8 +77,12 @@ class TelemetryStore:
         elif not 0 <= cost < math.inf:
             raise ValueError(f"a cost must be finite and not negative: {cost}")
         seen = Sighting(identifier(generation.model) or UNKNOWN, identifier(generation.provider) or UNKNOWN)
-        with transaction(self.path, write=True) as db:
-            now = self.clock()
+        now = self.clock()
+        # A route's first call in a minute adds and drops rows, which a power cut must not tear. The others only
+        # rewrite rows, and do not make the host wait for a busy disk.
+        adds_rows = self._latest_minute.get(route) != _minute(now)
+        self._latest_minute[route] = _minute(now)
+        with transaction(self.path, write=True, sync=adds_rows) as db:
             ts = format_timestamp(int(now.timestamp() * 1000))
             _count(db, family(seen.model), generation, cost, ts)
             _add_spend(db, route, cost, now)
