@@ -17,9 +17,8 @@ from inputs import Inputs
 from jsf import JSF
 from timing import Race, Side
 
+from corteza_conformance.engine.judging import judge_crash
 from corteza_conformance.generate import generate
-from corteza_conformance.rules.judgement import Judgement
-from corteza_conformance.rules.live import judge_states
 from corteza_conformance.sweep.clean import judge_crashes, run_clean
 from corteza_conformance.sweep.crashes import crash_states
 from corteza_conformance.sweep.program import Program, run_program
@@ -117,7 +116,7 @@ def _crash_race(label: str, program: Program, scratch: Path) -> Race:
         killed = 0
         for kill in sample:
             life = run_program(program, scratch, timeout=TIMEOUT, faults=[kill])
-            judge_states([life.observation.after], life.observation, Judgement("sweep"))
+            judge_crash(life.observation.after, life.observation)
             killed += life.fired
         return killed
 

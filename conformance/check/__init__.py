@@ -23,12 +23,11 @@ __all__ = ["check_paths", "judge_snapshot"]
 MAX_LANES = 50
 
 
-def judge_snapshot(snapshot: Snapshot, judgement: Judgement, *, faulted: bool = False) -> Summary:
-    """Judge a directory that is held in memory. `faulted` says that a write to a stream failed."""
+def judge_snapshot(snapshot: Snapshot, judgement: Judgement, *, faulted: bool | None = None) -> Summary:
+    """Judge a directory that is held in memory. `faulted` says whether a write to a stream failed, if anyone knows."""
     tree, inventory = Memory(snapshot), Inventory()
     inventory.walk(tree, ".")
-    known = None if judgement.command == "check" and not faulted else faulted
-    return examine(Reading(tree, judgement, Options(faulted=known)), inventory)
+    return examine(Reading(tree, judgement, Options(faulted=faulted)), inventory)
 
 
 def check_paths(
@@ -48,7 +47,7 @@ def check_paths(
     names = [os.fspath(path) for path in paths]
     found = survey(names)
     inventory = found.inventory
-    errors = frozenset(name for name, rule in CATALOGUE.items() if rule.level == "error")
+    errors = frozenset(name for name, rule in CATALOGUE.items() if rule.level_in("check") == "error")
     options = Options(payloads=payloads, lanes=MAX_LANES, stoppers=errors if fail_fast is True else fail_fast or ())
     done, total = 0, sum(node.size for node in inventory.documents)
 
@@ -60,7 +59,7 @@ def check_paths(
 
     examination = Examination(command="check", subject=" ".join(names), problems=found.problems)
     with Workers(jobs, advance) as workers:
-        whole = Reading(Disk(), Judgement("check"), options, workers.scratch)
+        whole = Reading(Disk(), Judgement(), options, workers.scratch)
         try:
             examination.summary = examine(whole, inventory, workers, workers.scratch, frozenset(found.unseen_upkeep))
         except OSError as error:

@@ -9,10 +9,14 @@ from ..evidence.inventory import Inventory
 from ..evidence.spool import Spool
 from ..evidence.trees import Node
 from ..model.results import Summary
-from ..rules.at_rest import layout, stores
-from ..rules.at_rest.links import Links
-from ..rules.at_rest.rows import FileRow, ShareRow
 from ..rules.judgement import Judgement
+from ..rules.layout import judge_layout
+from ..rules.payload import Stores, judge_entry
+from ..rules.privacy import judge_mode
+from ..rules.reservation import judge_remaining
+from ..rules.rows import FileRow, ShareRow, TreeScan
+from ..rules.usage.derived import judge_shares
+from .merge import merge_streams, merge_turns
 from .reading import Reading
 
 Step = Callable[[Reading, Any], None]
@@ -35,7 +39,8 @@ def examine(
     scratch: Callable[[], str] | None = None,
     unseen_upkeep: frozenset[int] = frozenset(),
 ) -> Summary:
-    layout.judge_layout(whole.judgement, inventory)
+    judge_layout(whole.judgement, inventory)
+    judge_remaining(whole.judgement, inventory)
     for path, reason in inventory.unreadable:
         whole.unreadable(path, reason)
     schedule(whole, Reading.read_documents, enumerate(inventory.documents))
@@ -44,25 +49,25 @@ def examine(
         schedule(whole, Reading.read_payloads, _store_entries(whole, inventory))
     # What is absent from a tree that was read in part proves nothing.
     stopped = whole.stopped
-    links = Links(Judgement("check") if stopped else whole.judgement, inventory.documents, whole.streams)
-    links.judge_streams()
+    tree = TreeScan(Judgement() if stopped else whole.judgement, inventory.documents, whole.streams)
+    summary = merge_streams(tree)
     shares: Spool[ShareRow] = Spool(ShareRow, scratch)
-    links.judge_turns(whole.turns.groups(), shares.add)
-    links.judge_derived(shares.groups())
+    merge_turns(tree, whole.turns.groups(), summary, shares.add)
+    judge_shares(tree, shares.groups())
     if whole.options.payloads and not stopped:
-        merge = stores.Stores(whole.judgement, inventory, whole.streams, unseen_upkeep)
+        merge = Stores(tree, inventory.stores, unseen_upkeep)
         merge.judge_payloads(whole.payloads.groups())
         merge.judge_quotas()
-    return links.summary
+    return summary
 
 
 def _store_entries(whole: Reading, inventory: Inventory) -> Iterator[tuple[FileRow, Node]]:
     for index, store in enumerate(inventory.stores):
-        is_loose = layout.judge_mode(whole.judgement, store)
+        is_loose = judge_mode(whole.judgement, store)
         try:
             for node in whole.tree.children(store.path):
-                if row := stores.judge_entry(whole.judgement, index, store.name, node):
-                    is_loose = is_loose or layout.judge_mode(whole.judgement, node)
+                if row := judge_entry(whole.judgement, index, store.name, node):
+                    is_loose = is_loose or judge_mode(whole.judgement, node)
                     yield row, node
         except FileNotFoundError:
             continue

@@ -18,13 +18,16 @@ from ..evidence.spool import Spool
 from ..evidence.streams import classify
 from ..evidence.trees import Node, Tree
 from ..model.results import Problem
-from ..rules.at_rest import layout, stores
-from ..rules.at_rest.derived import TRANSCRIPT_VERSION, DerivedFile
-from ..rules.at_rest.rows import FileRow, PayloadTable, StreamTotals, TurnTable
-from ..rules.at_rest.state import Stream
-from ..rules.at_rest.stream import StreamJudge
-from ..rules.catalogue import CATALOGUE
+from ..rules.job import judge_outcome_file
 from ..rules.judgement import Judgement
+from ..rules.layout import LAYOUT_FOREIGN_FILE, LAYOUT_UNREADABLE
+from ..rules.payload import PAYLOAD_HASH, PAYLOAD_LEFTOVER, judge_content
+from ..rules.privacy import judge_mode
+from ..rules.record import RECORD_VERSION
+from ..rules.rows import FileRow, PayloadTable, StreamTotals, TurnTable
+from ..rules.scan import StreamScan
+from ..rules.transcript import TRANSCRIPT_VERSION, DerivedFile
+from .stream import StreamJudge
 
 MAX_PROBLEMS = 20
 
@@ -67,10 +70,8 @@ class Reading:
             self.problems.append(problem)
 
     def unreadable(self, path: str, reason: str) -> None:
-        self.judgement.fail("layout.unreadable", f"This could not be read: {reason}.", path=path)
-        self.add_problem(
-            Problem("unreadable", f"{path} could not be read: {reason}.", CATALOGUE["layout.unreadable"].hint)
-        )
+        self.judgement.fail(LAYOUT_UNREADABLE, f"This could not be read: {reason}.", path=path)
+        self.add_problem(Problem("unreadable", f"{path} could not be read: {reason}.", LAYOUT_UNREADABLE.hint))
 
     def read_documents(self, documents: Iterable[tuple[int, Node]]) -> None:
         for source, node in documents:
@@ -93,17 +94,18 @@ class Reading:
     def _read_document(self, source: int, node: Node, head: Batch | None, batches: Iterator[Batch]) -> None:
         kind = classify(node, head)
         if kind == "foreign":
-            self.judgement.fail("layout.foreign-file", "This is not an audit stream, and was not read.", path=node.path)
+            self.judgement.fail(LAYOUT_FOREIGN_FILE, "This is not an audit stream, and was not read.", path=node.path)
             return
         if kind != "outcome":
-            layout.judge_mode(self.judgement, node)
+            judge_mode(self.judgement, node)
         if kind == "stream":
             self._read_stream(source, node, batches)
             return
         self.derived_files += 1
         file = DerivedFile(node.path, source, self.judgement, self.turns.rows)
         if kind == "outcome":
-            file.judge_outcome(b"".join(batch.block for batch in batches) if node.size <= MAX_LINE_BYTES else TOO_LONG)
+            content = b"".join(batch.block for batch in batches) if node.size <= MAX_LINE_BYTES else TOO_LONG
+            judge_outcome_file(file, content)
             return
         for batch in batches:
             file.take_transcript(batch)
@@ -112,7 +114,7 @@ class Reading:
             self._refuse_version(node, file.other_version, TRANSCRIPT_VERSION)
 
     def _read_stream(self, source: int, node: Node, batches: Iterator[Batch]) -> None:
-        stream = Stream(
+        stream = StreamScan(
             node.path,
             source,
             self.judgement,
@@ -141,14 +143,14 @@ class Reading:
 
     def _refuse_version(self, node: Node, found: int, known: int) -> None:
         message = f"{node.path} was not judged: it is of version {found}, and this release knows version {known}."
-        self.add_problem(Problem("unknown-version", message, CATALOGUE["record.version"].hint))
+        self.add_problem(Problem("unknown-version", message, RECORD_VERSION.hint))
 
     def read_payloads(self, entries: Sequence[tuple[FileRow, Node]]) -> None:
         for row, node in entries:
             if row.state == "unread" and stat.S_ISREG(node.mode):
                 try:
                     with self.tree.open(node) as file:
-                        stores.judge_content(self.judgement, node, row, *_digest(file, node.size))
+                        judge_content(self.judgement, node, row, *_digest(file, node.size))
                 except FileNotFoundError:
                     continue  # expired since it was listed
                 except OSError as error:
@@ -156,7 +158,7 @@ class Reading:
             self.payloads.rows.append(row)
             self._progress(node.size)
         if any(row.state == "intact" for row, _ in entries):
-            self.judgement.exercise("payload.hash", "payload.leftover")
+            self.judgement.exercise(PAYLOAD_HASH, PAYLOAD_LEFTOVER)
         self.payloads.settle()
 
 

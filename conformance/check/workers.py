@@ -16,8 +16,8 @@ from msgspec import Struct
 from ..evidence.trees import Disk, Node
 from ..model.results import Problem
 from ..parallel import Pool, cores
-from ..rules.at_rest.rows import StreamTotals
 from ..rules.judgement import Judgement
+from ..rules.rows import StreamTotals
 from .engine import Step
 from .reading import Options, Reading
 
@@ -94,7 +94,7 @@ def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
 def _run(
     options: Options, step: Step, scratch: Callable[[], str], progress: Callable[[int], None] | None, part: Part
 ) -> Result:
-    reading = Reading(Disk(), Judgement("check"), options, scratch, progress)
+    reading = Reading(Disk(), Judgement(), options, scratch, progress)
     step(reading, part)
     turns, payloads = reading.turns.export(), reading.payloads.export()
     return Result(reading.judgement, turns, payloads, reading.streams, reading.derived_files, reading.problems)

@@ -43,8 +43,8 @@ Item = Record | Envelope | Malformed | Invalid | OtherVersion
 class Decoder:
     """Once jsonschema has confirmed many violations the verdict is settled, and msgspec words the rest."""
 
-    def __init__(self) -> None:
-        self._explanations_left = MAX_EXPLANATIONS
+    def __init__(self, *, explains: bool = True) -> None:
+        self._explanations_left = MAX_EXPLANATIONS if explains else 0
 
     def decode_clean(self, batch: Batch) -> list[Record] | None:
         """Give a batch's records if all of its lines are plainly valid."""
@@ -87,6 +87,13 @@ class Decoder:
         found = violation(f"events/{fields['type']}.json" if known else "record.json", fields)
         self._explanations_left -= found is not None
         return Invalid(fields, found)
+
+
+def type_of(item: Item) -> str:
+    """Empty for a malformed line."""
+    if isinstance(item, Invalid | OtherVersion):
+        return str(item.fields["type"])
+    return item.type if isinstance(item, Envelope) else str(item.__struct_config__.tag or "")
 
 
 def _decode_or_none(line: bytes) -> Record | None:

@@ -29,6 +29,7 @@ class Origin(Struct, kw_only=True, gc=False, omit_defaults=True):
     kind: str
     role: str | None = None
     parent_turn: TurnRef | None = None
+    parent_call_id: Annotated[str, Meta(min_length=1)] | None = None
     dispatch_id: Annotated[str, Meta(min_length=1)] | None = None
     job_id: Annotated[str, Meta(min_length=1)] | None = None
     requester: str | None = None

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from ..faults.model import Fault
-from ..rules.at_rest.arithmetic import RETURNED
+from ..rules.usage.arithmetic import RETURNED
 from ..scenarios import steps
 from ..scenarios.model import Arm, Damage, Kill, Restart, Send, Step
 from . import strategies

@@ -12,6 +12,7 @@ import msgspec
 
 from ..evidence.schemas import violation
 from ..faults.abilities import flaw_in
+from ..rules.catalogue import current_id
 from ..scenarios.model import HANDLE_MADE_BY, PLACEHOLDER, Arm, Restart, Scenario, Send
 from ..scenarios.steps import AUDIT_DIR
 from ..small_files import read_small_file
@@ -52,7 +53,7 @@ def load_replay(path: Path) -> tuple[Scenario, str]:
         raise ReplayError(f"cannot read {path}: {error.strerror}") from None
     except (ReplayError, ValueError, RecursionError) as error:
         raise ReplayError(f"{path} is not a replay file that can be played: {error}") from None
-    return scenario, document["rule"]
+    return scenario, current_id(document["rule"])
 
 
 def _flaws(scenario: Scenario) -> Iterator[str]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from corteza_ref.private_files import replace_file
 
 from ..model.results import Command
+from ..rules.catalogue import current_id
 from ..small_files import read_small_file
 from .errors import SettingsError
 
@@ -76,7 +77,8 @@ def read_baseline(path: str) -> Baseline:
         raise SettingsError(f"the baseline {path} is not valid JSON: {error}") from None
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise SettingsError(f"cannot use the baseline {path}: {error}") from None
-    return Baseline(path, entries)
+    migrated = (structs.replace(entry, rule=current_id(entry.rule)) for entry in entries)
+    return Baseline(path, tuple({entry.key: entry for entry in migrated}.values()))
 
 
 def baseline_to_update(path: str) -> Baseline:

@@ -148,7 +148,8 @@ def _required(examination: Examination, settings: Settings, listed: set[str], ex
     if examination.command != "run":
         return required
     profiles = {"core", *(examination.profiles or ())}
-    usual = {rule for rule in listed if CATALOGUE[rule].level == "error" and CATALOGUE[rule].profile in profiles}
+    errors = (rule for rule in map(CATALOGUE.__getitem__, listed) if rule.level == "error" and not rule.optional)
+    usual = {rule.id for rule in errors if rule.profile in profiles}
     return required | (usual & exercised if settings.selection.scenarios else usual)
 
 
@@ -179,7 +180,7 @@ def _rule_results(
         RuleResult(
             id=rule,
             outcome=outcome(rule),
-            level=worst[rule].level if rule in worst else CATALOGUE[rule].level,
+            level=worst[rule].level if rule in worst else CATALOGUE[rule].level_in(examination.command),
             required=rule in required,
             blocking=rule in worst and worst[rule].blocking,
             breaches=breaches[rule],

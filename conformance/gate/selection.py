@@ -22,14 +22,16 @@ class Selection(Struct, frozen=True, kw_only=True):
     scenarios: tuple[str, ...] = ()
 
     def includes(self, rule: Rule) -> bool:
-        named = not (self.rules or self.areas) or _any_match(rule.id, self.rules) or _any_match(rule.area, self.areas)
+        named = not (self.rules or self.areas) or any(
+            _any_match(name, self.rules) or _any_match(name.partition(".")[0], self.areas) for name in rule.names
+        )
         return named and (not self.profiles or _any_match(rule.profile, self.profiles))
 
     def pick_rules(self, command: Command | None = None) -> list[Rule]:
         """The selected rules of a command, or of the whole catalogue. Every pattern must match something."""
         rules = rules_of(command)
         among = f" that `{command}` judges" if command else ""
-        _insist(self.rules, {rule.id for rule in rules}, f"rule{among}")
+        _insist(self.rules, {name for rule in rules for name in rule.names}, f"rule{among}")
         _insist(self.areas, {rule.area for rule in rules}, f"area{among}")
         _insist(self.profiles, {rule.profile for rule in rules}, f"profile{among}")
         picked = [rule for rule in rules if self.includes(rule)]
@@ -55,7 +57,8 @@ def required_by(names: Iterable[str], command: Command | None = None) -> set[str
         meant = {
             rule.id
             for rule in rules
-            if fnmatchcase(rule.id, name) or (rule.level == "error" and name in (rule.area, rule.profile))
+            if any(fnmatchcase(each, name) for each in rule.names)
+            or (rule.level_in(command) == "error" and name in (rule.area, rule.profile))
         }
         if not meant:
             known = {word for rule in rules for word in (rule.id, rule.area, rule.profile)} - {name}

@@ -53,7 +53,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         return frozenset(
             rule
             for rule in self.rules(command)
-            if self.fails_on(CATALOGUE[rule].level) and (command, rule, baseline_key) not in excused
+            if self.fails_on(CATALOGUE[rule].level_in(command)) and (command, rule, baseline_key) not in excused
         )
 
     def stops_after(self, command: Command, case: Case) -> bool:

@@ -37,7 +37,7 @@ def _plus(total: int | None, count: int | None) -> int | None:
 
 
 def finding(rule: str, path: str | None, line: int | None) -> dict[str, object]:
-    return {"rule": rule, "level": CATALOGUE[rule].level, "path": path, "line": line}
+    return {"rule": rule, "level": CATALOGUE[rule].level_in("check"), "path": path, "line": line}
 
 
 class Answers:

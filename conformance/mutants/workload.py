@@ -48,6 +48,7 @@ def _struggle(writer: Writer) -> None:
     """Payloads pass two limits, and a request needs three attempts."""
     with writer.turn() as turn:
         with turn.tool_call("read") as call:
+            call.policy({"approval": "allow"})
             call.start()
             call.output("é" * 21, "null")
         request = _request(turn)

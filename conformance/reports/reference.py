@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from textwrap import fill
 
 from click import style
-from msgspec import structs
 
 from ..rules.rule import HEADLINE_AREAS, PROFILES, Rule, Source
 from ..wording import count, shorten
@@ -36,19 +35,25 @@ def as_list(rules: Sequence[Rule], width: int | None) -> str:
 def as_explanation(rule: Rule, width: int) -> str:
     details = {
         "hint": rule.hint,
-        "level": f"{rule.level}: {_LEVELS[rule.level]}",
+        "level": f"{rule.level}: {_LEVELS[rule.level]}{_at_rest(rule)}",
+        "requires": ", ".join(rule.requirements.split()) + " of the specification" if rule.requirements else "",
         "profile": f"{rule.profile}: {PROFILES[rule.profile]}",
         "judged by": ", ".join(rule.commands),
         "source": SOURCES[rule.source],
+        "formerly": rule.formerly,
     }
     lines = [style(rule.id, bold=True), fill(rule.statement, width, initial_indent="  ", subsequent_indent="  "), ""]
     for label, text in details.items():
-        lines.append(fill(text, width, initial_indent=f"  {label:11}", subsequent_indent=" " * 13))
+        if text:
+            lines.append(fill(text, width, initial_indent=f"  {label:11}", subsequent_indent=" " * 13))
     return "\n".join(lines) + "\n"
 
 
 def as_data(rules: Sequence[Rule]) -> str:
-    described = [structs.asdict(rule) | {"area": rule.area} for rule in rules]
+    fields = ("id", "statement", "hint", "source", "commands", "level", "profile", "area", "level_at_rest", "formerly")
+    described = [
+        {name: getattr(rule, name) for name in fields} | {"requirements": rule.requirements.split()} for rule in rules
+    ]
     return as_json({"version": VERSION, "rules": described}) + "\n"
 
 
@@ -61,7 +66,7 @@ def as_page(rules: Sequence[Rule]) -> str:
         "<!-- Generated: corteza-conformance rules --format markdown > docs/rules.md -->",
         "# Rules",
         f"{count(len(rules), 'rule')}, by area. `corteza-conformance rules ID` explains one in a terminal.\n"
-        "[How each requirement is judged](specification/judging.md) ties them to the specification.",
+        "[By requirement](#by-requirement) ties them to the [specification](specification/README.md).",
         " · ".join(f"[{area}](#{area})" for area in areas),
         _table("Level", "Effect", _LEVELS),
         _table("Profile", "Covers", PROFILES),
@@ -69,7 +74,20 @@ def as_page(rules: Sequence[Rule]) -> str:
     ]
     for area, members in areas.items():
         blocks += [f"## {area}", *map(_section, members)]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join([*blocks, "## By requirement", _table("Requirement", "Rules", _by_requirement(rules))]) + "\n"
+
+
+def _by_requirement(rules: Sequence[Rule]) -> dict[str, str]:
+    ids: dict[str, list[str]] = {}
+    for rule in rules:
+        for requirement in rule.requirements.split():
+            ids.setdefault(requirement, []).append(f"`{rule.id}`")
+    order = sorted(ids, key=lambda name: (name.partition("-")[0], int(name.partition("-")[2])))
+    return {name: ", ".join(ids[name]) for name in order}
+
+
+def _at_rest(rule: Rule) -> str:
+    return f", but a {rule.level_at_rest} in `check`" if rule.level_at_rest else ""
 
 
 def _table(key: str, value: str, rows: dict[str, str]) -> str:
@@ -78,5 +96,7 @@ def _table(key: str, value: str, rows: dict[str, str]) -> str:
 
 def _section(rule: Rule) -> str:
     commands = ", ".join(f"`{command}`" for command in rule.commands)
-    facts = f"*{rule.level}* · profile `{rule.profile}` · judged by {commands} · source `{rule.source}`"
+    facts = f"*{rule.level}*{_at_rest(rule)} · profile `{rule.profile}` · judged by {commands} · source `{rule.source}`"
+    facts += "".join(f" · {name}" for name in rule.requirements.split())
+    facts += f" · formerly `{rule.formerly}`" if rule.formerly else ""
     return f"### {rule.id}\n\n{facts}\n\n{as_prose(rule.statement)}\n\n**Hint:** {as_prose(rule.hint)}"

@@ -1,1 +1,1 @@
-"""The rules, and the code that turns evidence into findings without touching the disk."""
+"""The rules, a module or a folder for each area. Each is declared beside its logic, which never touches the disk."""

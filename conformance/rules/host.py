@@ -6,50 +6,102 @@ from itertools import zip_longest
 
 from corteza_ref.format import layout
 
-from ..evidence.observation import Observation
-from ..faults.model import FileCall
+from ..evidence.activity import Activity, is_maintenance_call
+from ..evidence.script import Script
 from ..faults.places import is_payload
 from ..wording import ending
 from .judgement import Judgement
+from .rule import Rule, on_process, on_script
+
+HOST_UNDISTURBED = Rule(
+    "host.undisturbed",
+    statement="A failure to record neither throws into the host nor ends its process.",
+    hint="Catch every error inside the writer, count the record as lost, and return as usual. Ignore SIGXFSZ.",
+    requirements="HOST-1 TURN-4",
+    needs="script",
+)
+HOST_EFFECTS_ONCE = Rule(
+    "host.effects-once",
+    statement="Each request, tool run and message happens exactly once, whether or not it could be recorded.",
+    hint="Keep effects out of any retry or error handling that is meant for the recording.",
+    requirements="HOST-2 SETTING-3",
+    needs="script",
+)
+HOST_FINISHES = Rule(
+    "host.finishes",
+    statement="A recording failure does not stop the program from finishing.",
+    hint="Release locks and settle callbacks on the error path too. If the program is only slow, raise --timeout.",
+    requirements="HOST-1",
+    needs="program",
+)
+HOST_EXIT_STATUS = Rule(
+    "host.exit-status",
+    statement="A recording failure does not change the program's exit status.",
+    hint="Catch every error at the writer's edge, those from mkdir, open, rename, close and cleanup included. In the "
+    "host, expect a turn's usage to be unknown once records are lost.",
+    requirements="HOST-1 HOST-5",
+    needs="program",
+)
+HOST_OUTPUT = Rule(
+    "host.output",
+    statement="A recording failure does not change what the program prints on stdout.",
+    hint="Send notices to stderr, and never skip or repeat work because its record failed. If the program prints "
+    "usage or coverage, which a fault may rightly change, pass --ignore-stdout.",
+    requirements="HOST-2 HOST-5",
+    needs="program",
+)
 
 
-def judge_program(seen: Observation, stdout: bytes | None, maintains: bool, judgement: Judgement) -> None:
-    run = seen.program
-    assert run
-    message = f"The program was still running after {run.seconds:.0f} seconds."
-    if not judgement.require("host.finishes", run.status is not None, message) or (
-        maintains and _may_fail_visibly(seen)
-    ):
+@on_script
+def _judge_commands(script: Script, judgement: Judgement) -> None:
+    for death in script.conversation.deaths:
+        judgement.fail(HOST_UNDISTURBED, "A failure of the disk ended the host's process.", found=death)
+    for exchange in script.exchanges:
+        if exchange.faulted:
+            judgement.exercise(HOST_UNDISTURBED)
+        if exchange.error is not None:
+            judgement.fail(HOST_UNDISTURBED, f"The writer threw during `{exchange.name}`.", found=exchange.error)
+        if exchange.result is None:
+            continue
+        asked = tuple(effect.name for effect in exchange.performed)
+        if asked != exchange.scripted or (asked and exchange.faulted):
+            message = f"`{exchange.name}` did not have the effects that it called for."
+            holds = asked == exchange.scripted
+            judgement.require(HOST_EFFECTS_ONCE, holds, message, expected=exchange.scripted, found=asked)
+
+
+@on_process
+def _judge_program(activity: Activity, judgement: Judgement) -> None:
+    result = activity.seen.program
+    if result is None or not (activity.failures or activity.occupied):
         return
-    message = f"The program {ending(run.status)}, where without the fault it succeeds."
-    found = "\n".join([ending(run.status), *run.last_stderr_lines])
-    if not judgement.require("host.exit-status", run.status == 0, message, expected="exit status 0", found=found):
+    message = f"The program was still running after {result.seconds:.0f} seconds."
+    if not judgement.require(HOST_FINISHES, result.status is not None, message) or _may_fail_visibly(activity):
         return
-    if stdout is None:
-        return
-    judgement.exercise("host.output")
-    lines = zip_longest(stdout.split(b"\n"), run.stdout.split(b"\n"), fillvalue=b"(the end of the output)")
-    for number, (expected, printed) in enumerate(lines, 1):
-        if expected != printed:
-            judgement.fail(
-                "host.output",
-                f"Line {number} of the program's stdout differs from a clean run's.",
-                expected=expected.decode(errors="replace") or "(nothing)",
-                found=printed.decode(errors="replace") or "(nothing)",
-            )
+    message = f"The program {ending(result.status)}, where without the fault it succeeds."
+    found = "\n".join([ending(result.status), *result.last_stderr_lines])
+    exited = judgement.require(HOST_EXIT_STATUS, result.status == 0, message, expected="exit status 0", found=found)
+    if exited and activity.clean.stdout is not None:
+        _judge_output(activity.clean.stdout, result.stdout, judgement)
+
+
+def _judge_output(clean: bytes, stdout: bytes, judgement: Judgement) -> None:
+    judgement.exercise(HOST_OUTPUT)
+    lines = zip_longest(clean.split(b"\n"), stdout.split(b"\n"), fillvalue=b"(the end of the output)")
+    for number, pair in enumerate(lines, 1):
+        if pair[0] != pair[1]:
+            expected, found = (line.decode(errors="replace") or "(nothing)" for line in pair)
+            message = f"Line {number} of the program's stdout differs from a clean run's."
+            judgement.fail(HOST_OUTPUT, message, expected=expected, found=found)
             return
 
 
-def _may_fail_visibly(seen: Observation) -> bool:
+def _may_fail_visibly(activity: Activity) -> bool:
     """Pins and expiry are what the host asked for, not observations of it, so it is told when they fail."""
-    return any(
+    return activity.clean.maintains and any(
         is_maintenance_call(call)
         or call.path.endswith(layout.LOCK_SUFFIX)
         or (call.operation == "unlink" and is_payload(call.path))
-        for call in seen.trace or ()
+        for _, call in activity.calls
         if call.injected
     )
-
-
-def is_maintenance_call(call: FileCall) -> bool:
-    return layout.PIN_SUFFIX in call.path or layout.MAINTENANCE in call.path.split("/")

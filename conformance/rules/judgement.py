@@ -1,14 +1,15 @@
-"""The sheet that every judgement writes on: which rules came into play, and which were broken."""
+"""Collects which rules came into play, and which were broken."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
-from ..model.results import Case, Command, Finding
+from ..model.results import Case, Finding
 from ..wording import clip
-from .catalogue import CATALOGUE
+from .rule import Provocation, Rule
 
 MAX_FINDINGS_PER_RULE = 1000
 MAX_VALUE_CHARS = 2000
@@ -16,22 +17,22 @@ _UNSAID: Any = object()
 
 
 class Judgement:
-    """Collects findings for one command, ignoring rules that the command does not judge."""
+    """`provoked` is what the runner did to the writer. It is None for files whose history nobody knows."""
 
-    def __init__(self, command: Command, *, cap: int = MAX_FINDINGS_PER_RULE) -> None:
-        self.command = command
+    def __init__(self, provoked: Collection[Provocation] | None = None, *, cap: int = MAX_FINDINGS_PER_RULE) -> None:
+        self.provoked = provoked
         self.cap = cap
         self.exercised: set[str] = set()
         self.findings: list[Finding] = []
         self.breaches: Counter[str] = Counter()
 
-    def exercise(self, *rules: str) -> None:
+    def exercise(self, *rules: Rule) -> None:
         """Note that these rules' situation arose. Only then may they pass."""
-        self.exercised.update(rule for rule in rules if self.command in CATALOGUE[rule].commands)
+        self.exercised.update(rule.id for rule in rules if not self._explains(rule))
 
     def fail(
         self,
-        rule: str,
+        rule: Rule,
         message: str,
         *,
         path: str | None = None,
@@ -39,18 +40,17 @@ class Judgement:
         expected: object = _UNSAID,
         found: object = _UNSAID,
     ) -> None:
-        entry = CATALOGUE[rule]
-        if self.command not in entry.commands:
+        if self._explains(rule):
             return
-        self.exercised.add(rule)
-        self.breaches[rule] += 1
-        if self.breaches[rule] <= self.cap:
+        self.exercised.add(rule.id)
+        self.breaches[rule.id] += 1
+        if self.breaches[rule.id] <= self.cap:
             self.findings.append(
                 Finding(
-                    rule=rule,
-                    level=entry.level,
+                    rule=rule.id,
+                    level=rule.level_in("check") if self.provoked is None else rule.level,
                     message=message,
-                    hint=entry.hint,
+                    hint=rule.hint,
                     path=path,
                     line=line,
                     expected=_shown(expected),
@@ -58,7 +58,7 @@ class Judgement:
                 )
             )
 
-    def require(self, rule: str, holds: bool, message: str, **details: Any) -> bool:
+    def require(self, rule: Rule, holds: bool, message: str, **details: Any) -> bool:
         """Exercise a rule, and fail it unless it holds. `details` are those of `fail`."""
         self.exercise(rule)
         if not holds:
@@ -66,7 +66,7 @@ class Judgement:
         return holds
 
     def absorb(self, other: Judgement) -> None:
-        """Add another sheet's results, keeping to the cap."""
+        """Add another's results, keeping to the cap."""
         self.exercised |= other.exercised
         room = {rule: self.cap - self.breaches[rule] for rule in other.breaches}
         for finding in other.findings:
@@ -78,6 +78,9 @@ class Judgement:
     def as_case(self, name: str, **details: Any) -> Case:
         unlisted = {rule: count - self.cap for rule, count in self.breaches.items() if count > self.cap}
         return Case(name=name, exercised=self.exercised, findings=self.findings, unlisted=unlisted, **details)
+
+    def _explains(self, rule: Rule) -> bool:
+        return self.provoked is not None and any(cause in self.provoked for cause in rule.explained_by)
 
 
 def _shown(value: object) -> str | None:

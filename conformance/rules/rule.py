@@ -1,8 +1,10 @@
-"""What a rule is."""
+"""What a rule is, and how its logic says which evidence it takes."""
 
 from __future__ import annotations
 
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -23,27 +25,70 @@ PROFILES = {
     "maintenance": "pins and expiry",
     "telemetry": "generations, counters and the drift log",
 }
-
 # What a rule rests on: Corteza's prose, Corteza's observed behaviour, or this project's reading of a silence.
 Source = Literal["prose", "behaviour", "reading"]
 
-EVERYWHERE: tuple[Command, ...] = ("check", "run", "sweep")
-AT_REST: tuple[Command, ...] = ("check",)
-LIVE: tuple[Command, ...] = ("run", "sweep")
-DRIVEN: tuple[Command, ...] = ("run",)
+
+Evidence = Literal["records", "process", "script", "program"]
+COMMANDS: dict[Evidence, tuple[Command, ...]] = {
+    "records": ("check", "run", "sweep"),  # the files in an audit directory
+    "process": ("run", "sweep"),  # also the writer's calls, faults and stderr, and its clean runs
+    "script": ("run",),  # also all that the host asked of the writer
+    "program": ("sweep",),  # also the exit status and stdout of an unmodified host
+}
+
+# What the runner itself did to a writer. `script` is any scenario, since those set limits and ask for expiry, and
+# `open-work` is one that leaves a turn, a call or a dispatch without its ending.
+Provocation = Literal["fault", "death", "planted", "script", "open-work"]
+
+ANY_RECORD = ("*",)
 
 
-class Rule(Struct, frozen=True, kw_only=True):
-    """A statement that can be shown false. A command reports only the rules that name it in `commands`."""
+class Rule(Struct, frozen=True):
+    """A statement that can be shown false. Every command that has the evidence applies it."""
 
     id: str
     statement: str
     hint: str
-    source: Source
-    commands: tuple[Command, ...]
+    requirements: str = ""  # the ids in docs/specification that it judges, with spaces between
+    source: Source = "prose"
+    needs: Evidence = "records"
     level: Level = "error"
+    level_at_rest: Level | None = None  # where files alone cannot show that the writer is to blame
     profile: str = "core"
+    exercised_by: tuple[str, ...] = ()  # event types that put it to the test, besides its own logic saying so
+    explained_by: tuple[Provocation, ...] = ()  # it reports trouble, which is no finding if the runner caused it
+    optional: bool = False  # a conforming writer may never give it a chance, so `run` does not require it
+    formerly: str | None = None  # a released id for the same condition, which baselines and selections may still use
 
     @property
     def area(self) -> str:
         return self.id.partition(".")[0]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.id, self.formerly) if self.formerly else (self.id,)
+
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        return COMMANDS[self.needs]
+
+    def level_in(self, command: Command | None) -> Level:
+        return (command == "check" and self.level_at_rest) or self.level
+
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+class Hook(list[Callable[..., object]]):
+    """The functions that take one kind of evidence. Use it as a decorator to add one."""
+
+    def __call__(self, function: F) -> F:
+        self.append(function)
+        return function
+
+
+on_record: defaultdict[type, Hook] = defaultdict(Hook)  # by record class: (StreamScan, record, line number)
+on_turn_closed = Hook()  # (StreamScan, OpenTurn, its TurnEnd or None, the line of its end or 0)
+on_process = Hook()  # (Activity, Judgement)
+on_script = Hook()  # (Script, Judgement)

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from ..adapter.diagnoses import AdapterError
 from ..engine.judging import Expected, judge, judge_crash
+from ..evidence.activity import ExpectedRecords as Owed
 from ..evidence.excerpts import attach_excerpts
 from ..evidence.snapshot import Snapshot, as_evidence
 from ..faults.abilities import can_inject
@@ -18,7 +19,6 @@ from ..faults.tiers import best_tier
 from ..faults.wording import describe
 from ..model.results import Case, Finding, Problem
 from ..rules.judgement import Judgement
-from ..rules.live import Owed
 from ..sweep.crashes import crash_states
 from ..sweep.kinds import CRASH, KINDS
 from ..sweep.plan import plan_faults

@@ -8,7 +8,8 @@ import msgspec
 from msgspec import structs
 
 from ..engine.judging import stored_bytes
-from ..rules.live import Owed, learn_owed
+from ..evidence.activity import ExpectedRecords as Owed
+from ..evidence.activity import learn
 from .model import PLACEHOLDER, Arm, Lift, Scenario, Send, Step, Together
 from .placeholders import MEASURED
 from .player import Playthrough, play
@@ -44,7 +45,7 @@ class Twins:
             if len(self._owed) >= _MAX_REMEMBERED:
                 self._owed.clear()
             pairs = zip(first.acts, second.acts, strict=True)
-            self._owed[key] = [learn_owed(one, other) for one, other in pairs]
+            self._owed[key] = [learn([one, other]).records for one, other in pairs]
         return self._owed[key]
 
 

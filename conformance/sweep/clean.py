@@ -9,13 +9,13 @@ from random import Random
 
 from msgspec import structs
 
+from ..engine.judging import Expected, judge, judge_crash
+from ..evidence.activity import ExpectedRecords as Owed
 from ..evidence.excerpts import attach_excerpts
 from ..evidence.streams import parsed_streams
 from ..faults.model import FileCall
 from ..faults.places import place_of
 from ..model.results import Problem, Summary
-from ..rules.judgement import Judgement
-from ..rules.live import Owed, judge_conduct, judge_states
 from ..wording import ending
 from .crashes import crash_states
 from .kinds import CLEAN, CRASH
@@ -87,9 +87,7 @@ def crash_points(first: Run, seed: int) -> Callable[[int, FileCall], bool]:
 
 
 def judge_clean(run: Run, owed: Owed | None, *, keep_evidence: bool) -> tuple[Outcome, Summary]:
-    judgement = Judgement("sweep")
-    summary = judge_states([run.observation.after], run.observation, judgement)
-    judge_conduct(run.observation, judgement, owed=owed)
+    judgement, summary = judge(structs.replace(run.observation, states=[]), Expected(records=owed))
     attach_excerpts(judgement.findings, run.observation.after)
     evidence = evidence_of(run) if keep_evidence and judgement.findings else {}
     outcome = Outcome(
@@ -102,8 +100,7 @@ def judge_crashes(run: Run, *, keep_evidence: bool) -> Iterator[Outcome]:
     untraced = structs.replace(run.observation, trace=None)  # nothing was injected, and a long trace is slow to sort
     for state in crash_states(run.trace, run.snapshots, run.observation.after):
         started = time.monotonic()
-        judgement = Judgement("sweep")
-        judge_states([state.snapshot], untraced, judgement)
+        judgement = judge_crash(state.snapshot, untraced)
         attach_excerpts(judgement.findings, state.snapshot)
         yield Outcome(
             kind=CRASH,

@@ -12,14 +12,13 @@ from pathlib import Path
 
 from msgspec import structs
 
+from ..evidence.activity import is_maintenance_call, learn
 from ..faults.model import FaultError, FileCall, LaunchError
 from ..faults.tiers import best_tier, probe
 from ..gate.errors import SettingsError
 from ..gate.settings import Settings
 from ..model.results import Examination, Problem, SweepMap
 from ..parallel import cores
-from ..rules.host import is_maintenance_call
-from ..rules.live import learn_owed
 from .causes import Tally
 from .clean import UnsweepableError, crash_points, judge_clean, judge_crashes, run_clean
 from .kinds import ABOUT, CLEAN, CRASH
@@ -90,7 +89,7 @@ class _Sweep:
         self._require_point()
         self.yardstick = Yardstick(
             stdout=first.stdout if first.stdout == self.clean.stdout and not options.ignore_stdout else None,
-            owed=learn_owed(first.observation, self.clean.observation),
+            owed=learn([first.observation, self.clean.observation]).records,
             timeout=options.timeout or _LEAST_TIMEOUT + _SLOWDOWN_ALLOWED * first.seconds,
             calls=len(self.points),
             maintains=any(map(is_maintenance_call, self.clean.trace)),
@@ -144,7 +143,7 @@ class _Sweep:
         self.yardstick = structs.replace(
             known,
             stdout=known.stdout if again.stdout == known.stdout else None,
-            owed=known.owed if learn_owed(self.clean.observation, again.observation) else None,
+            owed=known.owed if learn([self.clean.observation, again.observation]).records else None,
         )
         return self.yardstick != known
 

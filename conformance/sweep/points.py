@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from ..evidence.fragments import visible_type
 from ..faults.model import FileCall
-from ..rules.at_rest.fragments import visible_type
 
 
 class Point(Struct, frozen=True):

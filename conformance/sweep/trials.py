@@ -51,7 +51,7 @@ class Bench(Struct, frozen=True):
         run = self._run(trial, self.yardstick.timeout)
         if run.status is None:
             run = self._run(trial, 2 * self.yardstick.timeout)  # a busy machine is no hang
-        judgement = Judgement("sweep")
+        judgement = Judgement()
         if run.fired:
             # A program that fell over has one thing wrong with it. What it then left unwritten is not another.
             cut_short = structs.replace(run.observation, killed=run.status != 0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from ..rules.live import Owed
+from ..evidence.activity import ExpectedRecords as Owed
 
 
 class Yardstick(Struct, frozen=True, kw_only=True):

@@ -11,9 +11,9 @@ from msgspec import Struct
 from corteza_ref.terminal import printable
 
 from ..evidence.snapshot import take_snapshot
-from ..evidence.streams import parsed_streams
+from ..evidence.streams import parsed_streams, record_or_none
 from ..gate.redaction import redact
-from ..rules.at_rest import arithmetic
+from ..rules.usage import arithmetic
 
 Record = dict[str, Any]
 
@@ -42,8 +42,8 @@ def read_turns(directory: str | Path, *, role: str | None = None) -> list[Turn]:
     for stream, lines in parsed_streams(take_snapshot(Path(directory).resolve())).items():
         by_id: dict[str, list[Record]] = {}
         for line in lines:
-            if line.record and isinstance(turn_id := line.record.get("turn_id"), str):
-                by_id.setdefault(turn_id, []).append(line.record)
+            if line.turn_id and (record := record_or_none(line.text.removeprefix(b"\xef\xbb\xbf"))):
+                by_id.setdefault(line.turn_id, []).append(record)
         for turn_id, records in by_id.items():
             if any(record["type"] in ("turn_start", "turn_end") for record in records):
                 turns.setdefault(turn_id, _turn(turn_id, stream, records))

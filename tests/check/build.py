@@ -144,7 +144,9 @@ def tree(lines, others=None):
 
 
 def judged(evidence, command="check", **options):
-    judgement = Judgement(command)
+    judgement = Judgement(None if command == "check" else set())
+    if command != "check":
+        options.setdefault("faulted", False)
     summary = judge_snapshot(evidence if isinstance(evidence, dict) else tree(evidence), judgement, **options)
     return judgement, summary
 

@@ -5,9 +5,8 @@ import os
 
 import pytest
 
-from corteza_conformance.check import check_paths
+from corteza_conformance.check import check_paths, stream
 from corteza_conformance.evidence.trees import Disk
-from corteza_conformance.rules.at_rest import stream
 from corteza_ref.format import lines
 from tests.check.build import HASH, encode, idle_end, ref, request, rules_of, start, turn, written
 

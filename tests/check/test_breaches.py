@@ -289,7 +289,7 @@ def test_every_rule_that_check_reports_has_a_breach():
 
 @pytest.mark.parametrize("evidence", BREACHES["usage.counts-lost-record"])
 def test_counting_a_lost_record_is_an_error_in_a_writer_that_is_watched(evidence):
-    assert errors(evidence, "run", faulted=True) == {"usage.written-only"}
+    assert errors(evidence, "run", faulted=True) == {"usage.counts-lost-record"}
 
 
 @pytest.mark.parametrize("position", range(4))

@@ -124,9 +124,9 @@ def test_an_excerpt_marks_the_damage_and_cuts_no_string_in_half():
 def test_parsed_streams_leaves_out_what_is_no_stream():
     streams = parsed_streams(tree([gap(), b"{"], {"s.jsonl": [{"type": "session"}], "maintenance/m1.jsonl": []}))
     assert list(streams) == ["w1.jsonl", "maintenance/m1.jsonl"]
-    assert [(line.number, line.record, line.terminated) for line in streams["w1.jsonl"]] == [
-        (1, gap(), True),
-        (2, None, False),
+    assert [(line.number, line.type, line.declared_lost) for line in streams["w1.jsonl"]] == [
+        (1, "gap", gap()["lost_records"]),
+        (2, "", 0),
     ]
 
 

@@ -4,7 +4,7 @@ import random
 import re
 
 from corteza_conformance.evidence.patterns import MATCHERS, are_timestamps
-from corteza_conformance.rules.at_rest import totals
+from corteza_conformance.rules.usage import totals
 from tests.check.build import end, failure, gap, judged, reply, request, start, usage
 
 

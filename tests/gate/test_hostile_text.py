@@ -16,6 +16,7 @@ from corteza_conformance.gate.redaction import redact
 from corteza_conformance.gate.settings import Settings
 from corteza_conformance.reports import render
 from corteza_conformance.rules.judgement import MAX_VALUE_CHARS, Judgement
+from corteza_conformance.rules.record import RECORD_SCHEMA
 from tests.gate.samples import MARKUP, checked, finding, gate, saturated
 
 CONTROLS = "a\x1b]0;title\x07\x00\x9b\u202e\ud800\r\n::error::x\n  ::add-mask::y ##[group]z ##vso[task.complete]"
@@ -75,6 +76,6 @@ def test_any_text_gives_well_formed_documents(text):
 @pytest.mark.parametrize("secret", ["sk-" + "hunter2" * 5, "https://me:" + "hunter2" * 5 + "@host.invalid"])
 def test_text_that_is_cut_before_redaction_keeps_no_part_of_a_credential(secret):
     for padding in range(MAX_VALUE_CHARS - len(secret), MAX_VALUE_CHARS):
-        judgement = Judgement("check")
-        judgement.fail("record.schema", "Wrong.", found=f"{'x' * padding} {secret}")
+        judgement = Judgement()
+        judgement.fail(RECORD_SCHEMA, "Wrong.", found=f"{'x' * padding} {secret}")
         assert "hu" not in redact(judgement.findings[0].found)

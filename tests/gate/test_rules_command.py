@@ -22,7 +22,7 @@ def test_the_list_has_a_line_for_each_rule_and_can_be_narrowed():
     assert TOOL in listed("--profile", "tools")
     assert GAP not in listed("--profile", "tools")
     assert WARNING in listed("--area", "tail")
-    assert WARNING not in listed("--area", "tail", "--command", "run")
+    assert "tail.append-only" not in listed("--area", "tail", "--command", "check")
 
 
 def test_a_named_rule_or_area_is_explained():

@@ -44,7 +44,7 @@ BLENDS = {
 
 
 def accusations(findings):
-    return [(finding.rule, finding.scenario, finding.fault, finding.message) for finding in findings]
+    return [(each.rule, each.scenario, each.fault, each.message) for each in findings if each.level != "note"]
 
 
 def assert_conforms(examination, settings):
@@ -75,7 +75,12 @@ def test_a_small_sweep_spares(blend):
 @pytest.mark.parametrize("name", ["retries-until-success", "holds-failed-records"])
 def test_a_writer_that_loses_nothing_still_exercises_the_rules_about_losses(name):
     case = Referee(Rig(command=adapter_command(name))).judge(LIBRARY["usage.torn-request"])
-    assert {"gap.after-torn-line", "gap.covers-missing", "gap.exact-count", "usage.written-only"} <= case.exercised
+    assert {
+        "gap.after-torn-line",
+        "gap.covers-missing",
+        "gap.exact-count",
+        "usage.counts-lost-record",
+    } <= case.exercised
 
 
 def test_a_lost_event_about_a_fault_may_be_counted_in_a_gap():

@@ -64,14 +64,14 @@ def test_weaker_tiers_tear_for_real_and_never_pass_what_they_cannot_do(tier):
     environment = os.environ | {"CORTEZA_FAULT_TIER": tier}
     status, report = judged("run", *arguments, "--require=reservation.exclusive", env=environment)
     assert (status, report["tier"], report["findings"]) == (2, tier, [])
-    assert {"tail.line-ended", "gap.exact-count"} <= rules_with(report, "pass")
+    assert {"tail.glued", "gap.exact-count"} <= rules_with(report, "pass")
     assert "reservation.exclusive" in rules_with(report, "not_exercised")
 
 
 def test_without_any_size_limit_no_tear_is_claimed():
     environment = os.environ | {"CORTEZA_FAULT_TIER": "paths"}
     arguments = ["--scenario=tail.*", "--scenario=usage.complete", "--", *broken_adapter("no-size-limit")]
-    assert "tail.line-ended" in rules_with(judged("run", *arguments, env=environment)[1], "not_exercised")
+    assert "tail.glued" in rules_with(judged("run", *arguments, env=environment)[1], "not_exercised")
 
 
 @pytest.mark.full

@@ -6,10 +6,9 @@ from collections import Counter
 from corteza_conformance.rules.catalogue import CATALOGUE
 from tests.specification.pages import PAGES, REQUIREMENTS, ROOT
 
-ROWS = re.findall(r"^\| ([A-Z]+-[0-9]+) \|(.*)\|(.*)\|$", PAGES["judging.md"], re.MULTILINE)
-RULES = {requirement: re.findall(r"`([^`]+)`", rules) for requirement, rules, _ in ROWS}
-REASONS = {requirement: note.strip() for requirement, _, note in ROWS if not RULES[requirement]}
-NAMED = {rule for rules in RULES.values() for rule in rules}
+LIMITS = re.findall(r"^\| ([A-Z]+-[0-9]+) \| (.*) \|$", PAGES["judging.md"], re.MULTILINE)
+RULES = {name: [rule for rule in CATALOGUE.values() if name in rule.requirements.split()] for name in REQUIREMENTS}
+REASONS = {name: note for name, note in LIMITS if note.startswith(("Not observable: ", "Reference only: `"))}
 
 
 def test_ids_are_unique_and_every_mention_names_one():
@@ -18,23 +17,13 @@ def test_ids_are_unique_and_every_mention_names_one():
     assert set(re.findall(rf"\b(?:{topics})-[0-9]+", "\n".join(PAGES.values()))) == set(REQUIREMENTS)
 
 
-def test_each_requirement_has_one_row():
-    assert REQUIREMENTS
-    assert sorted(requirement for requirement, *_ in ROWS) == sorted(REQUIREMENTS)
+def test_every_requirement_that_a_rule_names_exists():
+    assert {name for rule in CATALOGUE.values() for name in rule.requirements.split()} <= set(REQUIREMENTS)
 
 
-def test_every_named_rule_exists():
-    assert NAMED - CATALOGUE.keys() == set()
-
-
-def test_a_requirement_with_rules_can_fail_a_writer():
-    levels = {requirement: {CATALOGUE[rule].level for rule in rules} for requirement, rules in RULES.items() if rules}
-    assert [requirement for requirement, found in levels.items() if "error" not in found] == []
-
-
-def test_a_requirement_without_rules_says_why():
-    stated = re.compile(r"Not observable: \w|Reference only: `")
-    assert [requirement for requirement, reason in REASONS.items() if not stated.match(reason)] == []
+def test_a_requirement_can_fail_a_writer_or_says_why_not():
+    unenforced = {name for name, rules in RULES.items() if not any(rule.level == "error" for rule in rules)}
+    assert unenforced == REASONS.keys()
 
 
 def test_the_tests_that_stand_in_for_rules_exist():
@@ -45,4 +34,4 @@ def test_the_tests_that_stand_in_for_rules_exist():
 
 
 def test_no_writer_is_failed_for_what_the_specification_does_not_say():
-    assert {rule.id for rule in CATALOGUE.values() if rule.level == "error"} - NAMED == set()
+    assert [rule.id for rule in CATALOGUE.values() if rule.level == "error" and not rule.requirements] == []

@@ -31,7 +31,7 @@ def report_on(command, *kinds, **options):
 
 def broken(report):
     assert not report.problems
-    return {finding.rule for finding in report.findings}
+    return {finding.rule for finding in report.findings if finding.level != "note"}
 
 
 def passed(report):

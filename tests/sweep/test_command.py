@@ -48,9 +48,7 @@ def test_one_cause_is_shown_once_with_a_command_that_repeats_it():
 
 
 def test_a_crash_finding_can_be_repeated():
-    [finding] = sweep_json("--scenario", "crash", "--rule", "quota.whole-payloads", "--", *toy("no-staging"))[1][
-        "findings"
-    ]
+    [finding] = sweep_json("--scenario", "crash", "--rule", "payload.hash", "--", *toy("no-staging"))[1]["findings"]
     assert finding["fault"] == "killed before the first write in the payload store"
     assert sweep(*shlex.split(finding["replay"])[2:]).exit_code == 1
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from corteza_conformance.rules.catalogue.live import RULES
+from corteza_conformance.rules.catalogue import CATALOGUE
 from tests.sweep.hosts import broken, passed, reference, report_on, toy
 
 pytestmark = pytest.mark.usefixtures("seccomp")
@@ -16,9 +16,9 @@ DEFECTS = [
     ("releases-at-exit", "clean", None, "reservation.removed"),
     ("truncates", "tear-once", "stream:write:3", "tail.append-only"),
     ("overwrites", "error-once", "stream:write:3", "tail.append-only"),
-    ("glues", "tear-once", "stream:write:3", "tail.line-ended"),
-    ("glues", "tear-newline-once", "stream:write:3", "tail.line-ended"),
-    ("trusts-short-writes", "short-write", "stream:write:3", "tail.line-ended"),
+    ("glues", "tear-once", "stream:write:3", "tail.glued"),
+    ("glues", "tear-newline-once", "stream:write:3", "tail.glued"),
+    ("trusts-short-writes", "short-write", "stream:write:3", "tail.glued"),
     ("gives-up", "error-once", "stream:write:3", "gap.recovery"),
     ("gives-up", "error-once", "reservation:mkdir:1", "gap.recovery"),
     ("late-gap", "error-once", "stream:write:3", "gap.comes-first"),
@@ -29,8 +29,8 @@ DEFECTS = [
     ("counts-failed-gap second-writer", "error-twice", "stream:write:8", "gap.exact-count"),
     ("ignores-lost-request", "error-twice", "stream:write:2", "usage.lost-request"),
     ("ignores-lost-request reopens", "error-twice", "stream:open:2", "usage.lost-request"),
-    ("no-staging", "crash", None, "quota.whole-payloads"),
-    ("commits-short", "short-write", "store:write:1", "quota.whole-payloads"),
+    ("no-staging", "crash", None, "payload.hash"),
+    ("commits-short", "short-write", "store:write:1", "payload.hash"),
     ("claims-stored", "error-once", "store:rename:1", "quota.capture-failure"),
     ("blames-quota", "error-once", "store:write:1", "quota.capture-failure"),
     ("store-gives-up", "error-once", "store:open:1", "quota.store-recovery"),
@@ -42,8 +42,8 @@ DEFECTS = [
     ("silent small-quota", "clean", None, "notice.quota"),
     ("chatty small-quota", "clean", None, "notice.quota-once"),
     ("false-alarm", "clean", None, "notice.without-cause"),
-    ("loose-modes", "clean", None, "privacy.on-creation"),
-    ("late-chmod", "clean", None, "privacy.on-creation"),
+    ("loose-modes", "clean", None, "privacy.loose-mode"),
+    ("late-chmod", "clean", None, "privacy.loose-mode"),
     ("raises", "error-once", "stream:write:3", "host.exit-status"),
     ("cleanup-escapes", "error-once", "reservation:rmdir:1", "host.exit-status"),
     ("notice-on-stdout", "error-once", "stream:write:3", "host.output"),
@@ -61,13 +61,14 @@ def test_a_defect_is_caught(quirks, kind, point, rule):
 def test_an_unusual_writer_passes_a_sample(quirks):
     report = report_on(toy(*quirks.split()), max_runs=60)
     assert broken(report) == set()
-    assert {"gap.exact-count", "tail.line-ended", "notice.write-failure"} <= passed(report)
+    assert {"gap.exact-count", "tail.glued", "notice.write-failure"} <= passed(report)
 
 
 def test_a_sweep_exercises_every_live_rule_that_a_fresh_directory_allows():
     report = report_on(toy("small-quota"), "clean", "error-once", "tear-once", "name-taken")
     assert broken(report) == set()
-    assert {rule.id for rule in RULES} - passed(report) == {"reservation.leftovers-untouched"}
+    live = {rule.id for rule in CATALOGUE.values() if rule.needs in ("process", "program")}
+    assert live - passed(report) == {"reservation.leftovers-untouched"}
 
 
 @pytest.mark.parametrize("point", ["reservation:mkdir:1", "stream:open:1"])
@@ -76,7 +77,7 @@ def test_a_failed_claim_of_the_name_may_fail_captures_too(point):
 
 
 def test_rules_whose_fault_was_not_tried_do_not_pass():
-    unproven = {"tail.line-ended", "gap.exact-count", "gap.recovery", "notice.write-failure", "reservation.exclusive"}
+    unproven = {"tail.glued", "gap.exact-count", "gap.recovery", "notice.write-failure", "reservation.exclusive"}
     assert not unproven & passed(report_on(toy(), "crash"))
 
 

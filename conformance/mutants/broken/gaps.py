@@ -108,7 +108,7 @@ def lost_omission_uncounted() -> None:
         return written
 
 
-@mutant("gap.exact-count", None, Swept("error-once", "stream:write:31"))
+@mutant("gap.exact-count", None, Swept("error-once", "stream:write:32"))
 def fork_inherits_count() -> None:
     """A forked child declares its parent's loss again, in its own stream."""
 

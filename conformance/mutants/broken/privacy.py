@@ -12,14 +12,14 @@ from ..model import Swept, Unswept, mutant
 from ..patching import amend, replace, skip, wraps
 
 
-@mutant("privacy.on-creation", "usage.complete", Swept())
+@mutant("privacy.loose-mode", "usage.complete", Swept())
 def world_readable_files() -> None:
     """Files get whatever mode the umask leaves."""
     replace(private_files, "FILE_MODE", 0o666)
     skip(private_files, "_set_mode")
 
 
-@mutant("privacy.on-creation", "usage.complete", Swept())
+@mutant("privacy.loose-mode", "usage.complete", Swept())
 def made_private_too_late() -> None:
     """A file is created open to others, and closed to them by a chmod."""
 
@@ -31,7 +31,7 @@ def made_private_too_late() -> None:
     replace(private_files, "create_file", create_file)
 
 
-@mutant("privacy.on-creation", "usage.complete", Swept())
+@mutant("privacy.loose-mode", "usage.complete", Swept())
 def parent_directories_open() -> None:
     """Only the last directory of a path gets the private mode, as with `os.makedirs`."""
     replace(private_files, "ensure_directory", lambda path: os.makedirs(path, 0o700, exist_ok=True))

@@ -18,13 +18,13 @@ from ..patching import replace, skip, wrap, wraps
 _FIRST_WRITE = Swept("error-once", "store:write:1")
 
 
-@mutant("quota.whole-payloads", "quota.store-short-write", Swept("short-write", "store:write:1"))
+@mutant("payload.hash", "quota.store-short-write", Swept("short-write", "store:write:1"))
 def truncated_payload_committed() -> None:
     """A payload that was written short is renamed into place under the whole one's hash, as in Corteza 0.8.1."""
     replace(PayloadStore, "_write_all", lambda store, descriptor, data: os.write(descriptor, data))
 
 
-@mutant("quota.whole-payloads", "quota.killed-in-capture", Swept("crash"))
+@mutant("payload.hash", "quota.killed-in-capture", Swept("crash"))
 def payload_written_in_place() -> None:
     """A payload is written under its final name, so a crash leaves part of it there."""
     replace(layout, "staging_path", layout.payload_path)

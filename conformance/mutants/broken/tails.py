@@ -17,13 +17,13 @@ _TEAR = Swept("tear-once", _POINT)
 _SHORT_WRITE = Swept("short-write", _POINT)
 
 
-@mutant("tail.line-ended", "tail.short-write", _SHORT_WRITE)
+@mutant("tail.glued", "tail.short-write", _SHORT_WRITE)
 def short_write_taken_for_success() -> None:
     """The count that a write returns is ignored, as in Corteza 0.8.1."""
     replace(Stream, "_finish_short_write", lambda stream, descriptor, line, written: None)
 
 
-@mutant("tail.line-ended", "tail.short-write", _SHORT_WRITE)
+@mutant("tail.glued", "tail.short-write", _SHORT_WRITE)
 def short_write_started_again() -> None:
     """After a short write the whole record is sent again, straight after its own fragment."""
     replace(Stream, "_finish_short_write", lambda stream, descriptor, line, written: write_all(descriptor, line))
@@ -38,13 +38,13 @@ def short_write_resumed_by_characters() -> None:
         original(stream, descriptor, line[:written] + line.decode()[written:].encode(), written)
 
 
-@mutant("tail.line-ended", "tail.cut-in-half", _TEAR)
+@mutant("tail.glued", "tail.cut-in-half", _TEAR)
 def lines_glued() -> None:
     """The next record is appended straight to a fragment, and no reader sees either."""
     replace(Stream, "_after_torn_line", lambda stream, line: line)
 
 
-@mutant("tail.line-ended", "tail.cut-before-newline", Swept("tear-newline-once", _POINT))
+@mutant("tail.glued", "tail.cut-before-newline", Swept("tear-newline-once", _POINT))
 def whole_records_glued() -> None:
     """A record that lacks only its LF is taken as finished, so two objects share a line."""
 
@@ -54,7 +54,7 @@ def whole_records_glued() -> None:
         return not stream._file.mid_line
 
 
-@mutant("tail.line-ended", "tail.newline-fails-too", Swept("tear-twice", _POINT))
+@mutant("tail.glued", "tail.newline-fails-too", Swept("tear-twice", _POINT))
 def tear_forgotten_too_soon() -> None:
     """The tear is forgotten when its LF is sent, even if that write fails."""
 

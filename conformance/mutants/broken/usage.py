@@ -193,7 +193,7 @@ def lost_request_unnoticed() -> None:
     skip(Ledger, "attempt_due")
 
 
-@mutant("usage.written-only", "usage.lost-ending", Swept("error-once", "stream:write:4"))
+@mutant("usage.counts-lost-record", "usage.lost-ending", Swept("error-once", "stream:write:4"))
 def lost_record_summed() -> None:
     """The usage of a request_end that was lost is summed all the same."""
 

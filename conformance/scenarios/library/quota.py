@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...rules.driven.limits import DEFAULT_LIMITS
+from ...rules.quota.limits import DEFAULT_LIMITS
 from ..model import PLACEHOLDER, Arm, Damage, Scenario
 from ..steps import (
     begin,

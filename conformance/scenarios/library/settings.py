@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ...rules.driven.settings import HOME
+from ...rules.settings import HOME
 from ..model import Plant, Scenario, Send, Step
 from ..steps import PRICES, Json, begin, body, end, scenario, scratch, send, tool_call, whole_turn
 

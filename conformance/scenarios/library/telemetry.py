@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...evidence.conversation import Expectation
-from ...rules.driven.telemetry import SPOKEN
+from ...rules.telemetry import SPOKEN
 from ..model import Restart, Scenario, Send, Step, Together
 from ..steps import HOST_FILES, Json, counts, expect, host_path, on, scenario, send
 

@@ -1,0 +1,1 @@
+"""Every record is written or declared lost."""

@@ -1,0 +1,1 @@
+"""Capture limits, omissions, and captures that meet a fault."""

@@ -1,0 +1,210 @@
+"""The limits that the script set, by the writer's own sizes.
+
+The order of the captures within one command is the writer's choice. But totals only grow, so an omission is wrong
+under every order if the payload fits even the total that the command ended with.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from corteza_ref.format.layout import is_hash
+
+from ...evidence import records
+from ...evidence.conversation import Exchange
+from ...evidence.script import Script, ScriptedTurn, is_intact
+from ...evidence.snapshot import Snapshot
+from ...evidence.streams import AnyLine
+from ..judgement import Judgement
+from ..rule import Rule, on_script
+
+QUOTA_PER_RESULT = Rule(
+    "quota.per-result",
+    statement="A full tool result is omitted as `per_result` exactly when it has more bytes than `result_bytes`.",
+    hint="Count UTF-8 bytes, not characters, and let a size equal to the limit pass. The default is 16 MiB.",
+    requirements="QUOTA-1 QUOTA-2 QUOTA-3",
+    needs="script",
+    profile="tools",
+)
+QUOTA_PER_TURN = Rule(
+    "quota.per-turn",
+    statement="A capture is omitted as `per_turn` exactly when it would take its turn past `turn_bytes`.",
+    hint="Charge each distinct hash once a turn, even if an earlier turn stored it, and charge nothing that was "
+    "omitted. A total equal to the limit passes, and each turn starts from zero.",
+    requirements="QUOTA-1 QUOTA-2",
+    needs="script",
+)
+QUOTA_PER_STORE = Rule(
+    "quota.per-store",
+    statement="A capture is omitted as `quota` exactly when a new file would take the store past `quota_bytes`.",
+    hint="Count each hash-named file of this writer's store once. A total equal to the quota passes, and a smaller "
+    "payload may still fit after a larger one did not.",
+    requirements="PAYLOAD-4 QUOTA-1 QUOTA-2",
+    needs="script",
+)
+QUOTA_REASON_ORDER = Rule(
+    "quota.reason-order",
+    statement="An omission has the first reason that applies: `per_result`, `per_turn`, `quota`, `capture_failure`.",
+    hint="Test the limits in that order. `per_result` is for full tool results alone, and `capture_failure` for "
+    "errors.",
+    requirements="QUOTA-1 QUOTA-2",
+    source="behaviour",
+    needs="script",
+)
+QUOTA_DEDUPLICATED = Rule(
+    "quota.deduplicated",
+    statement="Bytes that a writer already holds are stored and charged once, so a full store still takes them.",
+    hint="Look for the hash before you test the quota, and before you charge the turn for it again.",
+    requirements="PAYLOAD-4",
+    needs="script",
+)
+QUOTA_DAMAGED_REUSE = Rule(
+    "quota.damaged-reuse",
+    statement="A stored file is verified when a later turn reuses it: a damaged one is replaced or not relied on.",
+    hint="Hash the file at its first use in each turn. If it is wrong, write it anew or omit the capture as "
+    "`capture_failure`.",
+    requirements="PAYLOAD-5 PAYLOAD-6",
+    needs="script",
+)
+
+
+DEFAULT_LIMITS = {"result_bytes": 16 << 20, "turn_bytes": 256 << 20, "quota_bytes": 2 << 30}
+Sizes = dict[str, int]  # by hash
+
+
+@on_script
+def _judge_limits(script: Script, judgement: Judgement) -> None:
+    for turn in script.turns:
+        if turn.writer not in script.openings:
+            continue
+        limits = DEFAULT_LIMITS | script.openings[turn.writer].command.get("limits", {})
+        charged: Sizes = {}
+        for exchange in turn.exchanges:
+            if exchange.faulted or exchange.excused or turn.written(records.ToolCaptureChild, during=exchange):
+                break  # from here on, the turn may have been charged for captures that cannot be seen
+            charged = _Captures(script, turn, exchange, limits, charged, judgement).judge()
+
+
+def stored_sizes(lines: list[AnyLine]) -> Sizes:
+    refs = (ref for written in lines for ref in written.refs)
+    return {ref.hash: ref.bytes for ref in refs if ref.status == "stored"}
+
+
+def store_sizes(disk: Snapshot, store: str) -> Sizes:
+    files = ((*path.rpartition("/")[::2], entry.content) for path, entry in disk.items())
+    return {name: len(content or b"") for folder, name, content in files if folder == store and is_hash(name)}
+
+
+class _Captures:
+    """What one command captured."""
+
+    def __init__(
+        self,
+        script: Script,
+        turn: ScriptedTurn,
+        exchange: Exchange,
+        limits: dict[str, int],
+        charged: Sizes,
+        judgement: Judgement,
+    ) -> None:
+        self._script = script
+        self._exchange = exchange
+        self._limits = limits
+        self._judgement = judgement
+        self._records = [each for each in turn.during(exchange) if each.type != "payload_omitted"]
+        self._store_sizes = cache(
+            lambda store: [store_sizes(disk, store) for disk in (exchange.before, exchange.after)]
+        )
+        self._turn_before = charged
+        self._turn_after = charged | stored_sizes(self._records)
+
+    def judge(self) -> Sizes:
+        """Returns what the turn has been charged for so far."""
+        for written in self._records:
+            for ref in written.refs:
+                is_full_result = type(written.record) is records.ToolPayload and ref is written.record.full
+                self._judge_ref(ref, is_full_result, written.place)
+        return self._turn_after
+
+    def _judge_ref(self, ref: records.PayloadRef, is_full_result: bool, place: dict[str, Any]) -> None:
+        reason = ref.reason if ref.status == "omitted" else None
+        if is_full_result and not self._judge_result_size(ref, reason, place):
+            return
+        store_before, store_after = self._store_sizes(self._script.relative(ref.store))
+        if self._judge_damage(ref, place):
+            return
+        if reason is None:
+            self._judge_stored(ref, store_before, store_after, place)
+        elif reason == "per_turn":
+            self._judge_omitted(ref, QUOTA_PER_TURN, "turn_bytes", self._turn_before, self._turn_after, place)
+        elif reason == "quota":
+            self._judge_omitted(ref, QUOTA_PER_STORE, "quota_bytes", store_before, store_after, place)
+        if reason is not None:
+            self._judge_reason(ref, reason, store_before, place)
+
+    def _judge_result_size(self, ref: records.PayloadRef, reason: str | None, place: dict[str, Any]) -> bool:
+        """Whether the result goes on to the other limits."""
+        limit = self._limits["result_bytes"]
+        too_large = ref.bytes > limit
+        if too_large or reason == "per_result":
+            message = f"This full result has {ref.bytes} bytes, and `result_bytes` is {limit}."
+            details = {
+                "expected": "per_result" if too_large else "not per_result",
+                "found": reason or "stored",
+                **place,
+            }
+            self._judgement.require(QUOTA_PER_RESULT, too_large and reason == "per_result", message, **details)
+            return False
+        return True
+
+    def _judge_damage(self, ref: records.PayloadRef, place: dict[str, Any]) -> bool:
+        """Whether the runner had damaged the file. Within one turn, a writer need not look at it twice."""
+        name = self._script.file_of(ref)
+        if name not in self._script.seen.planted or name not in self._exchange.before:
+            return False
+        if not is_intact(self._exchange.before, name) and ref.hash not in self._turn_before:
+            holds = ref.status == "omitted" or is_intact(self._exchange.after, name)
+            message = "A later turn calls a payload stored, although its file is damaged."
+            self._judgement.require(QUOTA_DAMAGED_REUSE, holds, message, found=name, **place)
+        return True
+
+    def _judge_stored(
+        self, ref: records.PayloadRef, store_before: Sizes, store_after: Sizes, place: dict[str, Any]
+    ) -> None:
+        for rule, limit_name, before, after in (
+            (QUOTA_PER_TURN, "turn_bytes", self._turn_before, self._turn_after),
+            (QUOTA_PER_STORE, "quota_bytes", store_before, store_after),
+        ):
+            limit, total = self._limits[limit_name], sum(after.values())
+            if ref.hash not in before and total > limit:
+                message = f"Captures went past `{limit_name}`."
+                self._judgement.fail(rule, message, expected=f"at most {limit} bytes", found=total, **place)
+            elif ref.hash in before and total + ref.bytes > limit:
+                self._judgement.exercise(QUOTA_DEDUPLICATED)
+
+    def _judge_omitted(
+        self, ref: records.PayloadRef, rule: Rule, limit_name: str, before: Sizes, after: Sizes, place: dict[str, Any]
+    ) -> None:
+        limit, total = self._limits[limit_name], sum(after.values())
+        if ref.hash in before:
+            message = f"A payload was omitted for `{limit_name}`, although it had been charged to that limit already."
+            self._judgement.fail(QUOTA_DEDUPLICATED, message, expected="stored", found=ref.reason, **place)
+            return
+        message = f"A payload of {ref.bytes} bytes was omitted with {total} in use, and `{limit_name}` is {limit}."
+        details = {"expected": "stored", "found": ref.reason, **place}
+        self._judgement.require(rule, total + ref.bytes > limit, message, **details)
+
+    def _judge_reason(self, ref: records.PayloadRef, reason: str, store_before: Sizes, place: dict[str, Any]) -> None:
+        def surely_past(limit_name: str, before: Sizes) -> bool:
+            return ref.hash not in before and sum(before.values()) + ref.bytes > self._limits[limit_name]
+
+        details = {"found": reason, **place}
+        if reason == "per_result":
+            self._judgement.fail(QUOTA_REASON_ORDER, "Only a full tool result has a `result_bytes` limit.", **details)
+        elif reason == "capture_failure":
+            if not self._script.faulted:
+                self._judgement.fail(QUOTA_REASON_ORDER, "A capture failed although nothing went wrong.", **details)
+        elif surely_past("turn_bytes", self._turn_before) and surely_past("quota_bytes", store_before):
+            message = "A payload was past both `turn_bytes` and `quota_bytes`."
+            self._judgement.require(QUOTA_REASON_ORDER, reason == "per_turn", message, expected="per_turn", **details)

@@ -1,0 +1,224 @@
+"""The reservation: made first and exclusively, kept until a write succeeds, then removed."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+
+from corteza_ref.format.layout import PIN_SUFFIX
+
+from ..evidence.activity import OWN_CALL, Activity, is_maintenance, reservation_of, stream_reserved_by
+from ..evidence.inventory import Inventory
+from ..evidence.script import TURN_EDGES, Script
+from ..evidence.written import WrittenStream, failed, landed
+from ..faults.model import FileCall
+from ..faults.places import place_of
+from .judgement import Judgement
+from .rule import Rule, on_process, on_script
+
+RESERVATION_BEFORE_STREAM = Rule(
+    "reservation.before-stream",
+    statement="A writer holds the reservation directory `.<stream id>.writer` when it creates the stream file.",
+    hint="Create the reservation first. If that fails, do not open the stream: count the record as lost and try the "
+    "reservation again for the next one.",
+    requirements="LAYOUT-1 RESERVE-1",
+    source="reading",
+    needs="process",
+)
+RESERVATION_EXCLUSIVE = Rule(
+    "reservation.exclusive",
+    statement="A writer that finds its reservation taken leaves it alone and does not use that stream id.",
+    hint="Reserve with a plain mkdir, which fails on an existing name, and choose another id when it does. `mkdir "
+    "-p`, `recursive: true`, `exist_ok` and a test before the mkdir all let two writers share a stream.",
+    requirements="RESERVE-2 RESERVE-5",
+    source="reading",
+    needs="process",
+)
+RESERVATION_KEPT_UNTIL_WRITTEN = Rule(
+    "reservation.kept-until-written",
+    statement="The reservation stays until a write to the stream has succeeded.",
+    hint="Remove the reservation after the first write that succeeds, not after the open or a failed write.",
+    requirements="RESERVE-3",
+    needs="process",
+)
+RESERVATION_REMOVED = Rule(
+    "reservation.removed",
+    statement="The reservation is removed after the first successful write, unless the removal itself fails.",
+    hint="Remove the directory as soon as a record has been written, even if earlier writes failed. Do not wait for "
+    "the writer to be closed.",
+    requirements="RESERVE-4",
+    needs="process",
+)
+RESERVATION_LEFTOVERS_UNTOUCHED = Rule(
+    "reservation.leftovers-untouched",
+    statement="A writer neither changes nor removes the streams, reservations and stores that it finds.",
+    hint="Start a stream of your own. What looks abandoned may belong to a live process, and is evidence if not.",
+    requirements="LAYOUT-2 RESERVE-5",
+    source="reading",
+    needs="process",
+)
+RESERVATION_OWN_STREAM = Rule(
+    "reservation.own-stream",
+    statement="Each writer has one stream, which no other writer shares, however many start at once.",
+    hint="Make ids that differ between processes and between the writers of one process, such as time, pid and a "
+    "counter, and keep the stream for the writer's whole life.",
+    requirements="LAYOUT-2 AUX-4",
+    needs="script",
+)
+RESERVATION_LEFTOVER = Rule(
+    "reservation.leftover",
+    statement="No reservation remains. One does when its writer died before its first write, or has yet to make it.",
+    hint="Remove `.<stream_id>.writer` after the first successful write. A leftover may be deleted once its writer is "
+    "gone.",
+    requirements="RESERVE-4",
+    level="warning",
+    explained_by=("fault", "death", "planted"),
+)
+
+
+# A removal may be asynchronous. It is late only once the host has been through this many further steps.
+_STEPS_OF_GRACE = 3
+
+
+def judge_remaining(judgement: Judgement, inventory: Inventory) -> None:
+    if any(not node.named for node in inventory.documents):
+        judgement.exercise(RESERVATION_LEFTOVER)
+    sizes = {node.path: node.size for node in inventory.documents} if inventory.reservations else {}
+    for node in inventory.reservations:
+        size = sizes.get(os.path.join(node.folder, f"{node.name[1:].removesuffix('.writer')}.jsonl"))
+        beside = "with no stream" if size is None else f"beside {'a written' if size else 'an empty'} stream"
+        judgement.fail(RESERVATION_LEFTOVER, f"A reservation remains, {beside}.", path=node.path)
+
+
+@on_script
+def _judge_ownership(script: Script, judgement: Judgement) -> None:
+    streams: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for turn in script.turns:
+        streams[turn.writer] |= {each.path for each in turn.written(TURN_EDGES)}
+    owned: set[str] = set()
+    for paths in streams.values():
+        if len(streams) > 1:
+            shared = min(paths & owned, default=None)
+            judgement.require(RESERVATION_OWN_STREAM, not shared, "Two writers used this stream.", path=shared)
+        # After a failure, a writer may give its stream up and start another.
+        if len(paths) > 1 and not script.faulted:
+            judgement.fail(RESERVATION_OWN_STREAM, "One writer used several streams.", found=sorted(paths))
+        owned |= paths
+
+
+@on_process
+def _judge_reservations(activity: Activity, judgement: Judgement) -> None:
+    for stream in activity.streams:
+        if activity.was_tampered_with(stream.path):
+            continue
+        if stream.calls:
+            _judge_order(activity, stream, judgement)
+        else:
+            _judge_order_by_states(activity, stream, judgement)
+        _judge_removal(activity, stream, judgement)
+    for path in sorted(activity.occupied):
+        if place_of(path) == "reservation":
+            _judge_taken_name(activity, path, judgement)
+    _judge_leftovers(activity, judgement)
+
+
+def _judge_order(activity: Activity, stream: WrittenStream, judgement: Judgement) -> None:
+    reservation = reservation_of(stream.path)
+    if not activity.is_own(reservation):
+        return  # a takeover has rules of its own
+    held = created = released = False
+    for call in (call for _, call in activity.calls if _touches(call, stream.path, reservation)):
+        if call.path != stream.path:
+            if call.injected is None and call.operation in ("mkdir", "rmdir", "rename"):
+                released = held and created and _removes(call, reservation)
+                held = call.operation == "mkdir" or (held and not _removes(call, reservation))
+        elif not created and call.injected is None:
+            created = True
+            message = "The stream file was created while its reservation did not exist."
+            if not judgement.require(RESERVATION_BEFORE_STREAM, held, message, path=stream.path):
+                return
+        elif created and call.operation == "write":
+            message = "The reservation was removed before any write to the stream had succeeded."
+            kept = judgement.require(RESERVATION_KEPT_UNTIL_WRITTEN, not released, message, path=reservation)
+            if landed(call) or not kept:
+                return
+
+
+def _judge_order_by_states(activity: Activity, stream: WrittenStream, judgement: Judgement) -> None:
+    reservation = reservation_of(stream.path)
+    waiting = [state for state in activity.seen.states if stream.path in state and state[stream.path].content == b""]
+    if waiting and stream.content:
+        judgement.require(
+            RESERVATION_KEPT_UNTIL_WRITTEN,
+            all(reservation in state for state in waiting),
+            "The stream stood empty with no reservation beside it.",
+            path=reservation,
+        )
+
+
+def _judge_removal(activity: Activity, stream: WrittenStream, judgement: Judgement) -> None:
+    reservation = reservation_of(stream.path)
+    written = [line for line in stream.records if not line.doubtful and line.type != "gap"]
+    removals = [traced for traced in activity.calls if _removes(traced.call, reservation)]
+    hindered = any(failed(traced.call) for traced in removals) if activity.traced else "reservation" in activity.faulted
+    if not written or hindered or not activity.is_own(reservation):
+        return
+    if not activity.seen.killed and not judgement.require(
+        RESERVATION_REMOVED,
+        reservation not in activity.seen.after,
+        "The stream holds records, but its reservation was left behind.",
+        path=reservation,
+    ):
+        return
+    made = any(traced.call.operation == "mkdir" for traced in activity.calls_by_path[reservation])
+    first_removal = removals[0].at if removals else len(activity.calls)
+    steps = {line.arrived for line in written[1:] if line.type in OWN_CALL and line.arrived is not None}
+    if made and sum(at < first_removal for at in steps) >= _STEPS_OF_GRACE:
+        message = "The reservation was kept long after the first successful write, so a crash would leave it behind."
+        judgement.fail(RESERVATION_REMOVED, message, path=reservation)
+
+
+def _judge_taken_name(activity: Activity, reservation: str, judgement: Judgement) -> None:
+    stream = stream_reserved_by(reservation)
+    if any(stream in state for state in activity.history):
+        message = "Another writer held this reservation, and the writer created its stream all the same."
+        judgement.fail(RESERVATION_EXCLUSIVE, message, path=stream)
+    else:
+        kept = reservation in activity.seen.after and not any(_removes(call, reservation) for _, call in activity.calls)
+        judgement.require(RESERVATION_EXCLUSIVE, kept, "The writer removed another's reservation.", path=reservation)
+
+
+def _judge_leftovers(activity: Activity, judgement: Judgement) -> None:
+    expires = any(map(is_maintenance, activity.seen.after))
+    for path, entry in activity.seen.before.items():
+        place = place_of(path)
+        is_payload = place == "store" and entry.content is not None and not (expires or path.endswith(PIN_SUFFIX))
+        if not (is_payload or place in ("stream", "reservation")) or activity.was_tampered_with(path):
+            continue
+        change = None
+        if any(path not in state for state in activity.history) or any(
+            _removes(call, path) for _, call in activity.calls
+        ):
+            change = "removed"
+        elif any(state[path].content != entry.content for state in activity.history):
+            change = "changed"
+        elif (
+            place == "reservation"
+            and (stream := stream_reserved_by(path)) in activity.seen.after
+            and activity.is_own(stream)
+        ):
+            change = "took over"
+        message = (
+            f"The writer {change} a {'file of a store' if is_payload else place} that was there before it started."
+        )
+        judgement.require(RESERVATION_LEFTOVERS_UNTOUCHED, change is None, message, path=path)
+
+
+def _touches(call: FileCall, *paths: str) -> bool:
+    return call.path in paths or call.source in paths
+
+
+def _removes(call: FileCall, path: str) -> bool:
+    if call.operation == "rename":
+        return call.source == path
+    return call.operation in ("rmdir", "unlink") and call.path == path

@@ -1,0 +1,1 @@
+"""Token counts and costs, and what a total says of itself."""

@@ -1,0 +1,131 @@
+"""The two usage tables, worked through with what really happened rather than with what the writer recorded."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...evidence import records
+from ...evidence.activity import ATTEMPT_TYPES
+from ...evidence.conversation import Exchange
+from ...evidence.script import Script, ScriptedTurn
+from ...evidence.streams import Line
+from ...wording import count
+from ..judgement import Judgement
+from ..rule import Rule, on_script
+from . import arithmetic
+from .arithmetic import RETURNED, Counts
+
+USAGE_COVERAGE_TABLE = Rule(
+    "usage.coverage-table",
+    statement="`request_coverage` is what the coverage table gives for the attempts that really happened.",
+    hint="`unavailable` without a request callback; `partial` after an attempt that failed, was cancelled, lacked a "
+    "count or lost a record; `unobserved` with no attempt; else `complete`. Omitted payloads do not count.",
+    requirements="USAGE-4",
+    needs="script",
+)
+USAGE_BASIS_TABLE = Rule(
+    "usage.basis-table",
+    statement="Canonical usage and its basis are what the basis table gives for what really happened.",
+    hint="Complete coverage takes the request sum. Otherwise prefer the reported total, then the request sum, then "
+    "the sum of the checkpoints, and label the one that you took. Never add two of them.",
+    requirements="USAGE-5",
+    needs="script",
+)
+USAGE_TOTALS_KEPT = Rule(
+    "usage.totals-kept",
+    statement="`turn_end` keeps both the reported total and the request sum, whichever is canonical.",
+    hint="Store the client's total in `reported_usage` as it came, and null when there was none.",
+    requirements="USAGE-3 USAGE-7 AUX-1",
+    needs="script",
+)
+USAGE_RETURNED = Rule(
+    "usage.returned",
+    statement="The caller gets the request sum only with complete coverage, and else the reported total.",
+    hint="Replace the turn's usage only when coverage is `complete`, and return the request coverage as "
+    "`usage_coverage`.",
+    requirements="HOST-2 USAGE-8 USAGE-9",
+    needs="script",
+)
+
+
+class _Truth:
+    """What the runner knows of one turn."""
+
+    def __init__(self, turn: ScriptedTurn, ending: Exchange) -> None:
+        requests = turn.commands("request")
+        outcomes = [effect.outcome for exchange in requests for effect in exchange.performed]
+        usages = [arithmetic.normalise(outcome.get("usage")) for outcome in outcomes]
+        self.attempts = len(outcomes)
+        self.disturbed = any(exchange.excused for exchange in requests)
+        self.returned = ending.command["status"] in RETURNED
+        self.reported: Counts | None = ending.command.get("reported_usage")
+        self.request_sum = arithmetic.add_up(usages)
+        self.checkpoints = arithmetic.add_up(each.command["usage"] for each in turn.commands("checkpoint"))
+
+        attempts = [
+            arithmetic.Attempt(True, each["status"], usage) for each, usage in zip(outcomes, usages, strict=True)
+        ]
+        coverage = arithmetic.request_coverage(attempts, observed=turn.exchanges[0].command["request_events"])
+        lines = (line for line in turn.lines if line.type in ATTEMPT_TYPES)
+        written = {(line.type == "request_start", line.get("attempt_id")) for line in lines}
+        self.coverages = {"partial"} if self.disturbed and len(written) < 2 * self.attempts else {coverage}
+        if self.disturbed:
+            self.coverages.add("partial")  # a record may have landed although its write failed
+
+
+@on_script
+def _judge_usage(script: Script, judgement: Judgement) -> None:
+    for turn in script.turns:
+        for exchange in turn.commands("end_turn"):
+            truth = _Truth(turn, exchange)
+            for end in turn.written(records.TurnEnd):
+                _judge_record(truth, end, judgement)
+            if exchange.result is not None and truth.returned:
+                _judge_result(truth, exchange.result, judgement)
+
+
+def _judge_record(truth: _Truth, end: Line[records.TurnEnd], judgement: Judgement) -> None:
+    coverage = end.record.request_coverage
+    message = f"`request_coverage` is wrong for this turn, which made {count(truth.attempts, 'attempt')}."
+    details = {"expected": " or ".join(sorted(truth.coverages)), "found": coverage, **end.place}
+    if not judgement.require(USAGE_COVERAGE_TABLE, coverage in truth.coverages, message, **details):
+        return
+
+    # Where records may be lost, the sum of the written ones is for the rules at rest to verify.
+    request_sum = end.get("request_usage") if truth.disturbed else truth.request_sum
+    for key, total in (("reported_usage", truth.reported), ("request_usage", request_sum)):
+        _require_counts(judgement, USAGE_TOTALS_KEPT, f"`{key}`", total, end.get(key), **end.place)
+
+    bases = arithmetic.allowed_bases(
+        coverage,
+        requests=arithmetic.is_known(request_sum),
+        reported=truth.reported is not None,
+        checkpoint=truth.checkpoints is not None,
+        returned=truth.returned,
+    )
+    basis = end.record.usage_basis
+    details = {"expected": " or ".join(sorted(bases)), "found": basis, **end.place}
+    if judgement.require(USAGE_BASIS_TABLE, basis in bases, "`usage_basis` is wrong for this turn.", **details):
+        total = {"requests": request_sum, "reported": truth.reported, "checkpoints": truth.checkpoints}[basis]
+        _require_counts(judgement, USAGE_BASIS_TABLE, "Canonical `usage`", total, end.get("usage"), **end.place)
+
+
+def _judge_result(truth: _Truth, result: dict[str, Any], judgement: Judgement) -> None:
+    coverage = result.get("usage_coverage")
+    if truth.attempts or coverage is not None:
+        message = "The caller was given the wrong `usage_coverage`."
+        details = {"expected": " or ".join(sorted(truth.coverages)), "found": coverage}
+        if not judgement.require(USAGE_RETURNED, coverage in truth.coverages, message, **details):
+            return
+    total = truth.request_sum if coverage == "complete" else truth.reported
+    if total is not None:
+        _require_counts(judgement, USAGE_RETURNED, "The usage that the caller got", total, result.get("usage"))
+
+
+def _require_counts(
+    judgement: Judgement, rule: Rule, what: str, expected: Counts | None, found: Counts | None, **place: Any
+) -> None:
+    wrong = arithmetic.differences(expected, found)
+    counts = expected and {key: value for key, value in expected.items() if key != "cost"}
+    message = f"{what} is wrong in {', '.join(wrong)}."
+    judgement.require(rule, not wrong, message, expected=counts, found=found, **place)
