@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 from typing import Literal
 
+from .errnos import TRANSIENT
 from .model import Fault, Tier
 
 Means = Literal["intercept", "limit-stream", "limit-store", "swap-store", "swap-streams"]
@@ -23,6 +24,8 @@ def means_of(tier: Tier, fault: Fault, *, own_limit: bool) -> Means | None:
     # The other tiers do not see calls, so they cannot count them, read them or stop at one.
     if fault.action not in ("error", "tear") or fault.occurrence != 1 or fault.attempts is not None:
         return None
+    if fault.record or fault.realistic:
+        return None
     places = {*fault.places, *fault.later_places}
     if fault.action == "error" and places == {"store"}:
         return "swap-store" if fault.operation in (None, "mkdir", "open", "write") else None
@@ -34,7 +37,7 @@ def means_of(tier: Tier, fault: Fault, *, own_limit: bool) -> Means | None:
 
 def _size_limit_means(fault: Fault) -> Means | None:
     places = {*fault.places, *fault.later_places}
-    if fault.operation not in (None, "write") or fault.cut in ("inside-character", "before-newline"):
+    if fault.operation not in (None, "write") or (isinstance(fault.cut, str) and fault.cut != "half"):
         return None
     if places == {"stream"}:
         return "limit-stream"
@@ -57,4 +60,14 @@ def flaw_in(fault: Fault) -> str | None:
         return "only a write can be cut"
     if fault.action == "occupy" and fault.operation not in (None, "mkdir", "open"):
         return "only a mkdir or an open can find its name taken"
+    if fault.record and (fault.places != ("stream",) or fault.operation not in (None, "write")):
+        return "a record is only found in a write to the stream"
+    if fault.record and fault.action == "occupy":
+        return "a record has no name to take"
+    if fault.at_first_sight and (fault.action != "occupy" or fault.places not in (("stream",), ("store",))):
+        return "only the stream or the payload store can be taken at first sight"
+    if "stderr" in fault.places and (fault.action != "error" or fault.operation not in (None, "write")):
+        return "stderr can only fail its writes"
+    if not fault.gives_way and fault.attempts is None and fault.errno in TRANSIENT:
+        return f"{fault.errno} tells the caller to try again, so it cannot last for ever"
     return None

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from .model import Fault, Place
 
-# A lasting fault gives way after this much, so that a writer that retries until it succeeds cannot hang.
-GIVE_WAY_CALLS = 1000
-GIVE_WAY_SECONDS = 4.0
+GIVE_WAY_CALLS = 1000  # a lasting fault that gives way does so after this many failed calls
 
 
 class Handle:
@@ -18,7 +16,9 @@ class Handle:
         self.active = True  # it is waiting for its call, or still failing calls
         self.gave_way = False
         self.failures = 0  # calls that were seen to fail
-        self.places: set[Place] = set()  # where a call failed or was cut; if inferred, where one may have
+        self.failing_seconds = 0.0  # from the first call that it hit to the latest
+        self.places: set[Place] = set()  # where an audit call failed or was cut; if inferred, where one may have
+        self.occupied: str | None = None  # the path that an `occupy` created
 
     def lift(self) -> None:
         self.active = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
@@ -11,13 +11,17 @@ Tier = Literal["seccomp", "limit", "paths"]
 
 Action = Literal["error", "tear", "kill", "occupy"]
 
-Operation = Literal["mkdir", "open", "write", "truncate", "sync", "rename", "link", "unlink", "rmdir"]
+# Calls that can change what the directory holds are always traced. The rest are traced only on request.
+Change = Literal["mkdir", "open", "write", "truncate", "map", "sync", "rename", "link", "unlink", "rmdir"]
+Watchable = Literal["read-open", "read", "stat", "list", "close", "chmod", "utimes"]
+Operation = Literal[Change, Watchable]
+WATCHABLE: frozenset[Operation] = frozenset(get_args(Watchable))
 
 # `store` is `payloads/` and all below it; `other` is the rest of the audit directory, the root included.
-Place = Literal["stream", "store", "reservation", "other"]
+Place = Literal["stream", "store", "reservation", "other", "stderr"]
 
 # A byte count, or a position that is worked out from the bytes of the write itself.
-Cut = int | Literal["half", "inside-character", "before-newline"]
+Cut = int | Literal["half", "inside-character", "before-newline", "after-leading-newline"]
 
 
 class FaultError(Exception):
@@ -44,6 +48,17 @@ class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     errno: str = "ENOSPC"
     attempts: int | None = None
     spreads_to: tuple[Place, ...] | None = None
+    record: str | None = None  # count records of this type in place of calls, and cut within that record
+    realistic: bool = False  # fail only the calls that could really give `errno`, the watched ones included
+    gives_way: bool = True  # whether, with no `attempts`, it lifts by itself after GIVE_WAY_CALLS failed calls
+    at_first_sight: bool = False  # `occupy` the stream or store of an id as soon as any path shows that id
+
+    @property
+    def watches(self) -> frozenset[Operation]:
+        """The operations that a subject must watch for this fault."""
+        if self.at_first_sight:
+            return frozenset(("stat", "read-open", "list"))
+        return frozenset([self.operation] if self.operation in WATCHABLE else [])
 
     @property
     def cuts(self) -> bool:
@@ -56,16 +71,26 @@ class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
 
 
 class FileCall(Struct, kw_only=True):
-    """One call that would change the audit directory. It is an attempt: the kernel's own answer is not seen."""
+    """One call on the audit directory, or on stderr. It is an attempt: the kernel's own answer is not seen."""
 
     pid: int  # the process, not the thread
     operation: Operation
     place: Place
     path: str  # relative to the audit directory; the new name for a rename or link
-    source: str | None = None  # the old name for a rename or link
-    flags: int = 0  # of an open
+    source: str | None = None  # the old name for a rename or link; absolute if it is outside the directory
+    flags: int = 0  # of an open, rename or fallocate; for a close or map, those of the descriptor
     mode: int | None = None  # the permissions that a mkdir or a creating open would give, after the umask
-    data: bytes = b""  # what a write asked to write
+    data: bytes = b""  # what a write asked to write; of a copy within the kernel, what landed
     existed: bool = False  # whether `path` was there before the call
     injected: Action | None = None
     written: int | None = None  # the bytes that a cut write got through
+    syscall: str = ""
+    descriptor: int | None = None  # None if the call names a path
+    time: float = 0.0  # when it came, in seconds since the epoch
+
+
+class Descriptors(NamedTuple):
+    """How many descriptors a subject's processes hold."""
+
+    audit: int  # on the audit directory and the files in it, removed ones included
+    total: int

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-import stat
+from contextlib import suppress
+from functools import lru_cache
 
 from corteza_ref.format.layout import PAYLOADS, RESERVATION_SUFFIX, STREAM_SUFFIX, is_hash
 
 from .model import Place
 
 
+@lru_cache(maxsize=256)
 def place_of(path: str) -> Place:
     """Classify a POSIX path that is relative to the audit directory. Any other folder may be a nested root."""
     for part in path.split("/"):
@@ -23,15 +25,16 @@ def place_of(path: str) -> Place:
 def survey(root: str) -> dict[str, os.stat_result]:
     """The status of every regular file under `root`, by relative POSIX path."""
     found = {}
-    for folder, _, names in os.walk(root):
-        for name in names:
-            path = os.path.join(folder, name)
-            try:
-                status = os.lstat(path)
-            except OSError:
-                continue  # a live writer renamed it after the listing
-            if stat.S_ISREG(status.st_mode):
-                found[os.path.relpath(path, root).replace(os.sep, "/")] = status
+    folders = [(root, "")]
+    while folders:
+        folder, prefix = folders.pop()
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append((entry.path, f"{prefix}{entry.name}/"))
+                elif entry.is_file(follow_symlinks=False):
+                    with suppress(OSError):  # a live writer renamed it after the listing
+                        found[prefix + entry.name] = os.lstat(entry.path)
     return found
 
 

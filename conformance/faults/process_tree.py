@@ -49,6 +49,14 @@ def members(sessions: Sessions) -> set[int]:
     return {pid for pid in found if everyone[pid].state not in b"ZX"}
 
 
+def descriptor_links(pid: int) -> list[str]:
+    """The links in /proc for the descriptors of a process. Empty if it is gone or may not be inspected."""
+    try:
+        return [f"/proc/{pid}/fd/{name}" for name in os.listdir(f"/proc/{pid}/fd")]
+    except OSError:
+        return []
+
+
 def end_groups(sessions: Sessions) -> None:
     """Kill each leader's process group. This is quick, and nearly always ends every process."""
     for leader in _still_ours(sessions):

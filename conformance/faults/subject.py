@@ -13,7 +13,7 @@ from . import process_tree
 from .abilities import can_inject, flaw_in
 from .handle import Handle
 from .launch import Launch, open_gate
-from .model import Fault, FaultError, FileCall, Place, Tier
+from .model import WATCHABLE, Descriptors, Fault, FaultError, FileCall, Operation, Place, Tier
 from .watchdog import WATCHDOG
 from .wording import describe
 
@@ -24,13 +24,18 @@ class Injector(Protocol):
     @property
     def trace(self) -> list[FileCall] | None: ...
 
+    @property
+    def all_calls(self) -> list[FileCall] | None: ...
+
     def spawn(self, launch: Launch) -> subprocess.Popen[bytes]: ...
 
     def arm(self, fault: Fault) -> Handle: ...
 
     def lift(self, handle: Handle) -> None: ...
 
-    def unexplained(self) -> list[str]: ...
+    def unexplained(self, other_calls: Iterable[FileCall]) -> dict[str, str]: ...
+
+    def descriptors(self) -> Descriptors | None: ...
 
     def all_gone(self) -> bool:
         """Whether it knows that no process of the subject is left."""
@@ -45,7 +50,8 @@ class Injector(Protocol):
 class Subject:
     """Entering starts the command, with `faults` already armed. Leaving ends every process that it started.
 
-    `on_mutation` is called from another thread before each traced call, while the directory is still.
+    `on_mutation` is called from another thread before each call of `trace`, while the directory is still.
+    `watch` names the operations to trace besides changes. Those that `faults` need are added.
     `set_size_limit` asks the subject to move its own soft file-size limit; only tier `paths` uses it.
     """
 
@@ -59,6 +65,7 @@ class Subject:
         cwd: str | os.PathLike[str] | None = None,
         umask: int | None = None,
         faults: Iterable[Fault] = (),
+        watch: Iterable[Operation] = (),
         on_mutation: Callable[[FileCall], object] | None = None,
         set_size_limit: Callable[[int | None], object] | None = None,
     ) -> None:
@@ -66,6 +73,7 @@ class Subject:
         self.armed: list[Handle] = []
         self.killed = False
         self._first_faults = tuple(faults)
+        self._watch = WATCHABLE & frozenset(watch).union(*(fault.watches for fault in self._first_faults))
         self._own_limit = set_size_limit is not None
         self._sessions: process_tree.Sessions = {}
         self._cleanup = ExitStack()
@@ -80,7 +88,7 @@ class Subject:
         if tier == "seccomp":
             from .seccomp.supervisor import Supervisor
 
-            self._injector = Supervisor(root, on_mutation, on_session=self._adopt, kill=self.kill)
+            self._injector = Supervisor(root, self._watch, on_mutation, on_session=self._adopt, kill=self.kill)
         else:
             from .untraced.injector import UntracedInjector
 
@@ -109,8 +117,18 @@ class Subject:
 
     @property
     def trace(self) -> list[FileCall] | None:
-        """Every call so far that would change the audit directory, or None if the tier cannot see them."""
+        """Every call so far that would change the audit directory or that a fault hit there. None below `seccomp`."""
         return self._injector.trace
+
+    @property
+    def all_calls(self) -> list[FileCall] | None:
+        """The trace, together with the watched calls and the failed writes to stderr."""
+        return self._injector.all_calls
+
+    @property
+    def refused_stderr(self) -> list[bytes]:
+        """What each failed write to stderr tried to print. A runtime may try the same bytes many times."""
+        return [call.data for call in self.all_calls or () if call.place == "stderr"]
 
     @property
     def faulted(self) -> set[Place]:
@@ -120,9 +138,16 @@ class Subject:
     def returncode(self) -> int | None:
         return self._process.poll()
 
-    def unexplained(self) -> list[str]:
-        """Files whose content the trace does not account for. Empty where there is no trace."""
-        return self._injector.unexplained()
+    def unexplained(self, *others: Subject) -> dict[str, str]:
+        """Files whose content the trace does not account for, each with the reason and what to change.
+
+        `others` wrote to the directory at the same time. Empty where there is no trace.
+        """
+        return self._injector.unexplained(call for other in others for call in other.trace or ())
+
+    def descriptors(self) -> Descriptors | None:
+        """Counted now. None where there is no /proc."""
+        return self._injector.descriptors()
 
     def arm(self, fault: Fault) -> Handle:
         self._require(fault, own_limit=self._own_limit)
@@ -165,6 +190,8 @@ class Subject:
         if not can_inject(self.tier, fault, own_limit=own_limit):
             reason = flaw_in(fault) or f"tier {self.tier} has no means to"
             raise FaultError(f'cannot inject "{describe(fault)}": {reason}')
+        if unwatched := fault.watches - self._watch:
+            raise FaultError(f'cannot inject "{describe(fault)}": the subject does not watch {sorted(unwatched)}')
 
     def _adopt(self, leader: int) -> None:
         self._sessions[leader] = started = process_tree.start_time(leader)

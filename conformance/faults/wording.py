@@ -10,41 +10,59 @@ _PLACES = {
     "store": "the payload store",
     "reservation": "the reservation",
     "other": "the audit directory",
+    "stderr": "stderr",
 }
-_CALLS = {None: "call on", "write": "write to", "truncate": "truncation of", "rename": "rename to", "link": "link to"}
+_CALLS = {
+    None: "call on",
+    "write": "write to",
+    "truncate": "truncation of",
+    "map": "mapping of",
+    "rename": "rename to",
+    "link": "link to",
+    "read-open": "read-only open of",
+    "list": "listing of",
+    "utimes": "change of times of",
+}
 _CUTS = {
     None: "in half",
     "half": "in half",
     "inside-character": "inside a multi-byte character",
     "before-newline": "just before its LF",
+    "after-leading-newline": "after its leading LF",
 }
 
 
 def describe(fault: Fault) -> str:
     """For example: "third write to the stream cut after 20 bytes, then ENOSPC twice"."""
+    if fault.at_first_sight:
+        return f"{_PLACES[fault.places[0]]} of the {_ordinal(fault.occurrence)} id that is chosen already exists"
     call = _call(fault)
     if fault.action == "occupy":
         return f"{call} finds the name taken"
     if fault.action == "kill":
         return f"{call} cut {_cut(fault.cut)}, then killed" if fault.cuts else f"killed before the {call}"
     spread = "" if set(fault.later_places) == set(fault.places) else f" on {_places(fault.later_places, 'and')}"
+    if fault.realistic:
+        spread += " wherever possible"
     if fault.action == "tear":
         tear = f"{call} cut {_cut(fault.cut)}"
         if fault.attempts == 0 or not fault.later_places:
             return tear
-        return f"{tear}, then {fault.errno}{spread} {_times(fault.attempts)}"
+        return f"{tear}, then {fault.errno}{spread} {_times(fault, fault.attempts)}"
     error = f"{call} fails with {fault.errno}"
     more = None if fault.attempts is None else fault.attempts - 1
     if (more is not None and more < 1) or not fault.later_places:
         return error
-    return f"{error}, then again{spread} {_times(more)}"
+    return f"{error}, then again{spread} {_times(fault, more)}"
 
 
 def _call(fault: Fault) -> str:
-    operation = "write" if fault.cuts else fault.operation
+    if fault.record:
+        return f"write of the {_ordinal(fault.occurrence)} `{fault.record}`"
+    operation = "write" if fault.cuts or fault.places == ("stderr",) else fault.operation
     call = _CALLS.get(operation, f"{operation} of")
     if operation is not None and fault.places in (("store",), ("other",)):
-        call = f"{call.split()[0]} in"
+        call = f"{call.rpartition(' ')[0]} in"
     return f"{_ordinal(fault.occurrence)} {call} {_places(fault.places, 'or')}"
 
 
@@ -65,5 +83,7 @@ def _cut(cut: Cut | None) -> str:
     return _CUTS[cut]
 
 
-def _times(count: int | None) -> str:
-    return {None: "until the fault lifts", 1: "once", 2: "twice"}.get(count, f"{count} times")
+def _times(fault: Fault, count: int | None) -> str:
+    if count is None:
+        return "until the fault lifts" if fault.gives_way else "without end"
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

@@ -34,7 +34,7 @@ from .yardstick import Yardstick
 Progress = Callable[[int, str], object]  # after each run: how many are planned, and its fault
 
 _CLEAN_TIMEOUT = 300.0
-_LEAST_TIMEOUT = 10.0  # well above the time after which a lasting fault gives way
+_LEAST_TIMEOUT = 10.0
 _SLOWDOWN_ALLOWED = 10
 _HOST_RESULT = {"host.exit-status", "host.output"}
 

@@ -112,7 +112,7 @@ def run_program(
             stdout=stdout.replace(os.fsencode(root.parent), b"{scratch}"),
             stderr=stderr,
             fired=bool(fired),
-            unexplained=subject.unexplained(),
+            unexplained=list(subject.unexplained()),
             seconds=seconds,
         )
 

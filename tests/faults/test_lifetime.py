@@ -10,7 +10,7 @@ from corteza_conformance.faults.model import LaunchError
 from corteza_conformance.faults.subject import Subject
 from corteza_conformance.faults.tiers import TIERS
 from corteza_conformance.faults.watchdog import WATCHDOG
-from tests.faults.toys import PATIENCE, needs, python, run, shell
+from tests.faults.toys import PATIENCE, needs, python, run, say, shell
 
 # A child, a grandchild in another group and one in another session all hold the FIFO open for as long as they live.
 FAMILY = """
@@ -90,6 +90,24 @@ def test_the_command_gets_its_surroundings_unchanged(tmp_path, tier):
     with Subject([*python(script), "$x *"], tmp_path, tier, env=env, cwd=tmp_path, umask=0o027) as subject:
         stdout, _ = subject.communicate(b"input", PATIENCE)
     assert stdout.decode() == f"a b|{tmp_path.resolve()}|{0o027}|input|$x *\n"
+
+
+def test_a_parent_death_signal_is_not_sent_while_the_runner_lives(tmp_path, c_toy):
+    assert {run(tmp_path, c_toy("parent-death"))[1] for _ in range(3)} == {"ok\n"}
+
+
+@pytest.mark.parametrize("tier", ["seccomp", "limit"])
+def test_descriptors_are_counted_in_every_process(tmp_path, tier):
+    needs(tier)
+    script = """
+if os.fork(): os.wait(); sys.exit()
+for line in sys.stdin:
+    os.open(root + '/gone', os.O_WRONLY | os.O_CREAT); os.unlink(root + '/gone'); os.open(root, 0); os.open('/', 0)
+    print(flush=True)
+"""
+    with Subject([*python(script), str(tmp_path)], tmp_path, tier) as subject:
+        counts = [say(subject) or subject.descriptors() for _ in range(2)]
+    assert counts == [(2, 9), (4, 12)]
 
 
 def test_sigpipe_is_not_left_ignored(tmp_path):

@@ -1,13 +1,15 @@
 import json
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from corteza_conformance.faults.handle import GIVE_WAY_CALLS
-from corteza_conformance.faults.model import Fault
+from corteza_conformance.faults.model import WATCHABLE, Fault
 from corteza_conformance.faults.occupation import occupant
-from tests.faults.toys import PATIENCE, RECORD, python, run, say, shell, toy
+from corteza_conformance.faults.subject import Subject
+from tests.faults.toys import PATIENCE, RECORD, needs, node, python, run, say, shell, toy
 
 WHOLE = str(len(RECORD))
 CUTS = {4: b'{"te', "half": b'{"text":"', "inside-character": b'{"text":"h\xc3', "before-newline": RECORD[:-1]}
@@ -29,7 +31,7 @@ def test_each_cut_is_exact_then_fails_then_recovers(tmp_path, style):
             expected += kept + RECORD
     assert (tmp_path / "s.jsonl").read_bytes() == expected
     assert [each.written for each in subject.trace if each.injected == "tear"] == list(map(len, CUTS.values()))
-    assert subject.unexplained() == []
+    assert subject.unexplained() == {}
 
 
 @pytest.mark.parametrize(
@@ -85,14 +87,117 @@ def test_a_writer_that_retries_cannot_hang(tmp_path):
         handle = subject.arm(Fault(action="error"))
         assert say(subject) == WHOLE
     assert (handle.gave_way, handle.active) == (True, False)
-    assert 1 < handle.failures <= GIVE_WAY_CALLS
+    assert handle.failures == GIVE_WAY_CALLS
 
 
-def test_a_lasting_fault_gives_way_in_time(tmp_path, monkeypatch):
-    monkeypatch.setattr("corteza_conformance.faults.seccomp.armed.GIVE_WAY_SECONDS", 0)
-    with toy(tmp_path) as subject:
-        handle = subject.arm(Fault(action="error"))
-        assert [say(subject), say(subject), handle.gave_way] == ["ENOSPC", WHOLE, True]
+def test_a_fault_that_does_not_give_way_outlasts_a_writer_that_retries(tmp_path):
+    with toy(tmp_path, style="retry") as subject:
+        handle = subject.arm(Fault(action="error", gives_way=False))
+        subject.stdin.write(RECORD)
+        subject.stdin.flush()
+        while handle.active and handle.failures < 2 * GIVE_WAY_CALLS:
+            time.sleep(0.01)
+        assert (handle.active, (tmp_path / "s.jsonl").read_bytes()) == (True, b"")
+        subject.lift()
+        assert say(subject, b"") == WHOLE
+    failed = [call for call in subject.trace if call.injected]
+    assert (handle.failures, handle.failing_seconds) == (len(failed), failed[-1].time - failed[0].time)
+    assert handle.failing_seconds > 0
+    assert len({id(call.data) for call in failed}) == 1
+
+
+def test_a_record_is_found_by_its_type_even_in_a_batch(tmp_path):
+    start, end = b'{"x":{"type":"request_end"},"type":"request_start"}\n', b'{"type": "request_end"}\n'
+    script = f"fd = os.open(root + '/s.jsonl', 0o2101)\nfor data in {[start, end, start + end * 2]}: os.write(fd, data)"
+    run(tmp_path, python(script), Fault(action="tear", record="request_end", occurrence=3, cut=5))
+    assert (tmp_path / "s.jsonl").read_bytes() == start + end + start + end + end[:5]
+
+
+def test_a_record_is_hit_whatever_threads_do(tmp_path):
+    script = """
+import threading
+fd = os.open(root + '/s.jsonl', os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+def work(name):
+    for number in range(20):
+        try: os.write(fd, b'{"type":"%b","n":%d}\\n' % (name, number))
+        except OSError: print(name.decode(), number)
+for name in (b'policy', b'gap', b'turn_end'): threading.Thread(target=work, args=[name]).start()
+"""
+    assert run(tmp_path, python(script), Fault(action="error", record="gap", occurrence=7, attempts=1))[1] == "gap 6\n"
+
+
+def test_a_full_disk_refuses_allocation_but_not_truncation(tmp_path):
+    script = """
+fd = os.open(root + '/s.jsonl', os.O_WRONLY | os.O_CREAT)
+print(attempt(os.write, fd, b'x'), attempt(os.posix_fallocate, fd, 0, 4096), attempt(os.ftruncate, fd, 0))
+"""
+    assert run(tmp_path, python(script), Fault(action="error", operation="write"))[1] == "ENOSPC ENOSPC ok\n"
+
+
+@pytest.mark.parametrize(
+    ("errno", "answers"),
+    [
+        ("EMFILE", "ok EMFILE ok EMFILE ok ok"),
+        ("ENOSPC", "ENOSPC ok ENOSPC ok ok ok"),
+        ("EIO", "EIO ok EIO ok EIO ok"),
+    ],
+)
+def test_a_realistic_fault_fails_only_the_calls_that_could_give_its_error(tmp_path, errno, answers):
+    script = """
+path = root + '/s.jsonl'
+fd = os.open(path, os.O_RDWR)
+print(attempt(os.write, fd, b'x'), attempt(os.open, path, os.O_WRONLY | os.O_CREAT), attempt(os.fsync, fd),
+      attempt(os.open, path, os.O_RDONLY), attempt(os.read, fd, 1), attempt(os.stat, path))
+"""
+    (tmp_path / "s.jsonl").touch()
+    fault = Fault(action="error", errno=errno, occurrence=2, realistic=True)
+    assert run(tmp_path, python(script), fault, watch=WATCHABLE)[1].strip() == answers
+
+
+@pytest.mark.parametrize("errno", ["ENOSPC", "EBADF", "EPIPE"])
+@pytest.mark.parametrize("language", ["python", "node", "c"])
+def test_stderr_fails_from_the_start_and_recovers(tmp_path, c_toy, language, errno):
+    command = {
+        "python": lambda: python("print(attempt(os.write, 2, b'one'), attempt(os.write, os.dup(2), b'two'))"),
+        "node": lambda: node("console.log(...['one', 'two'].map((text) => attempt(() => fs.writeSync(2, text))))"),
+        "c": lambda: c_toy("stderr"),
+    }[language]()
+    needs("seccomp")
+    fault = Fault(action="error", places=("stderr",), errno=errno, attempts=1)
+    with Subject([*command, str(tmp_path)], tmp_path, "seccomp", faults=[fault]) as subject:
+        assert subject.communicate(timeout=PATIENCE) == (f"{errno} ok\n".encode(), b"two")
+    assert (subject.refused_stderr, subject.trace, subject.faulted) == ([b"one"], [], set())
+
+
+def test_a_full_disk_can_spread_to_stderr(tmp_path):
+    script = 'printf early >&2; printf x >"$0/s.jsonl"; printf notice >&2 || echo refused'
+    subject, stdout = run(tmp_path, shell(script), Fault(action="error", spreads_to=("stream", "stderr")))
+    assert (stdout, subject.faulted) == ("refused\n", {"stream"})
+    assert b"notice" in subject.refused_stderr
+    assert b"early" not in subject.refused_stderr
+
+
+@pytest.mark.parametrize(("place", "name"), [("stream", "a.jsonl"), ("store", "payloads/a")])
+@pytest.mark.parametrize("looks_first", [True, False])
+def test_a_name_is_taken_before_the_writer_can_look(tmp_path, place, name, looks_first):
+    steps = [f"print(os.path.exists(root + '/{name}'))", "os.mkdir(root + '/.a.writer')"][:: 1 if looks_first else -1]
+    fault = Fault(action="occupy", places=(place,), at_first_sight=True)
+    subject, stdout = run(tmp_path, python("\n".join([*steps, "os.mkdir(root + '/.b.writer')"])), fault)
+    assert (stdout, subject.returncode, subject.armed[0].occupied) == ("True\n", 0, name)
+    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 1
+    assert subject.unexplained() == {}
+
+
+@pytest.mark.parametrize("look", ["os.listdir(root)", "os.path.exists(root + '/a.jsonl')"])
+def test_a_name_is_not_taken_once_the_writer_has_looked(tmp_path, look):
+    needs("seccomp")
+    fault = Fault(action="occupy", at_first_sight=True)
+    script = f"{look}; print(flush=True); input(); os.mkdir(root + '/.a.writer')"
+    with Subject([*python(script), str(tmp_path)], tmp_path, "seccomp", watch=fault.watches) as subject:
+        subject.stdout.readline()
+        handle = subject.arm(fault)
+        subject.communicate(b"\n", PATIENCE)
+    assert (handle.fired, [path.name for path in tmp_path.iterdir()]) == (False, [".a.writer"])
 
 
 def test_a_store_fault_leaves_the_stream_alone_unless_it_spreads(tmp_path):
@@ -140,7 +245,7 @@ def test_occupy_takes_the_very_name(tmp_path):
     assert (stdout, stream.read_bytes()) == ("taken\n", occupant(str(stream)))
     assert json.loads(stream.read_bytes())["stream_id"] == str(subject.pid)
     assert [(each.injected, each.existed) for each in subject.trace] == [("occupy", True)] * 2
-    assert subject.unexplained() == []
+    assert subject.unexplained() == {}
 
 
 def test_tears_never_hit_another_thread(tmp_path):

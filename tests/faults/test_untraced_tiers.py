@@ -98,20 +98,14 @@ def test_a_writer_that_moves_its_own_limit_can_be_torn(tmp_path):
         assert (say(subject), handle.fired) == (WHOLE, True)
 
 
-def test_the_limit_gives_way_to_a_writer_that_retries(tmp_path, monkeypatch):
-    monkeypatch.setattr("corteza_conformance.faults.untraced.injector.GIVE_WAY_SECONDS", 0.05)
-    with toy(tmp_path, "limit", "retry") as subject:
-        handle = subject.arm(Fault(action="error"))
-        assert say(subject) == WHOLE
-    assert (handle.gave_way, handle.active) == (True, False)
-
-
 @pytest.mark.parametrize(
     ("tier", "fault", "cause"),
     [
         ("limit", Fault(action="kill"), "tier limit has no means"),
         ("paths", Fault(action="tear"), "tier paths has no means"),
         ("paths", Fault(action="error"), "stream to exist"),
+        ("limit", Fault(action="error", places=("stderr",)), "tier limit has no means"),
+        ("seccomp", Fault(action="error", errno="EINTR", gives_way=False), "try again"),
         ("seccomp", Fault(action="error", errno="ENOPE"), "not the name of an errno"),
     ],
 )

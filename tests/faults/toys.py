@@ -59,4 +59,19 @@ def shell(script):
 
 
 def python(script):
-    return [*PYTHON, "-c", f"import os, sys\nroot = sys.argv[1]\n{script}"]
+    prelude = """
+import errno, os, sys
+root = sys.argv[1]
+def attempt(function, *arguments):
+    try: function(*arguments)
+    except OSError as error: return errno.errorcode[error.errno]
+    return 'ok'
+"""
+    return [*PYTHON, "-c", prelude + script]
+
+
+def node(script):
+    if not shutil.which("node"):
+        pytest.skip("Node is not installed")
+    attempt = "const attempt = (work) => { try { work(); return 'ok'; } catch (error) { return error.code; } };"
+    return ["node", "-e", f"const root = process.argv[1]; {attempt} {script}"]

@@ -11,16 +11,17 @@ import struct
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..model import FaultError
+from ..model import FaultError, Operation
 from .program import filter_program
-from .syscalls import Architecture
+from .syscalls import this_architecture
 
 _PR_SET_NO_NEW_PRIVS, _SET_MODE_FILTER = 38, 1
 _NEW_LISTENER, _WAIT_KILLABLE_RECV = 8, 32
-_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
-_CONTINUE, _SYNC_WAKE_UP = 1, 1
+_RECEIVE, _SEND, _ADD_FD, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
+_CONTINUE, _SYNC_WAKE_UP, _SET_FD = 1, 1, 1
 _NOTIFICATION = struct.Struct("QIIiIQ6Q")
 _RESPONSE = struct.Struct("QqiI")
+_ADDITION = struct.Struct("QIIII")
 
 _REFUSALS = {
     errno.EBUSY: "another seccomp listener already supervises this process, as under the runner itself or on WSL2 "
@@ -29,7 +30,7 @@ _REFUSALS = {
     errno.ENOSYS: "this kernel has no seccomp",
 }
 
-_libc = ctypes.CDLL(None, use_errno=True)
+LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 class Paused(NamedTuple):
@@ -40,9 +41,9 @@ class Paused(NamedTuple):
 
 
 class Listener:
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, watch: frozenset[Operation]) -> None:
         """Filter the calling thread, and all that it starts from now on. No other thread is affected."""
-        self._fd = _install(filter_program(architecture), architecture.seccomp)
+        self._fd = _install(filter_program(watch), this_architecture().seccomp)
         with suppress(OSError):  # Linux 6.6 can hand the CPU straight over, which makes each call cheaper
             fcntl.ioctl(self._fd, _SET_FLAGS, _SYNC_WAKE_UP)
 
@@ -70,11 +71,19 @@ class Listener:
                 continue
             return True
 
-    def has_no_processes(self) -> bool:
+    def replace_descriptor(self, paused: Paused, descriptor: int, ours: int) -> bool:
+        """As dup2(2) would, in the paused thread. False if it was no longer waiting, and before Linux 5.9."""
+        try:
+            fcntl.ioctl(self._fd, _ADD_FD, _ADDITION.pack(paused.id, _SET_FD, ours, descriptor, os.O_CLOEXEC))
+        except OSError:
+            return False
+        return True
+
+    def has_no_processes(self, wait_ms: int) -> bool:
         """Whether every process under the filter has gone."""
         poller = select.poll()
         poller.register(self._fd, select.POLLHUP)
-        return any(events & select.POLLHUP for _, events in poller.poll(0))
+        return any(events & select.POLLHUP for _, events in poller.poll(wait_ms))
 
     def close(self) -> None:
         os.close(self._fd)
@@ -83,9 +92,9 @@ class Listener:
 def _install(program: list[bytes], seccomp: int) -> int:
     code = ctypes.create_string_buffer(b"".join(program))
     header = struct.pack("HP", len(program), ctypes.addressof(code))
-    _libc.prctl(*map(ctypes.c_ulong, (_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
+    LIBC.prctl(*map(ctypes.c_ulong, (_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
     for flags in (_NEW_LISTENER | _WAIT_KILLABLE_RECV, _NEW_LISTENER):  # the first needs Linux 5.19
-        fd: int = _libc.syscall(*map(ctypes.c_long, (seccomp, _SET_MODE_FILTER, flags)), header)
+        fd: int = LIBC.syscall(*map(ctypes.c_long, (seccomp, _SET_MODE_FILTER, flags)), header)
         if fd >= 0:
             return fd
         error = ctypes.get_errno()

@@ -5,13 +5,15 @@ from __future__ import annotations
 import ctypes
 import errno
 import mmap
+import os
 import struct
+from functools import cache
 
-from .syscalls import IO_URING_SETUP, WRITING_FLAGS, Architecture, Syscall
+from ..model import WATCHABLE, Operation
+from .syscalls import FICLONE, FICLONERANGE, IO_URING_SETUP, WRITING_FLAGS, Syscall, this_architecture
 
 _LOAD, _SUBTRACT, _JUMP_IF_EQUAL, _JUMP_IF_GREATER, _JUMP_IF_ANY, _RETURN = 0x20, 0x14, 0x15, 0x25, 0x45, 0x06
 _NUMBER_AT, _ARCH_AT, _CALLER_AT, _ARGUMENTS_AT = 0, 4, 8, 16
-_ALLOW, _NOTIFY, _ERRNO = 0x7FFF0000, 0x7FC00000, 0x50000
 _WRAPPER_BYTES = 64  # a C library's wrapper makes its system call within so many bytes
 
 
@@ -19,48 +21,75 @@ def _instruction(code: int, operand: int, if_true: int = 0, if_false: int = 0) -
     return struct.pack("HBBI", code, if_true, if_false, operand)
 
 
-def filter_program(architecture: Architecture) -> list[bytes]:
-    allow = _instruction(_RETURN, _ALLOW)
+_ALLOW, _NOTIFY, _NO_SUCH_CALL = (_instruction(_RETURN, r) for r in (0x7FFF0000, 0x7FC00000, 0x50000 | errno.ENOSYS))
+
+
+@cache
+def filter_program(watch: frozenset[Operation]) -> list[bytes]:
+    architecture = this_architecture()
     # Work that is queued on an io_uring would go unseen, so runtimes are told that there is none.
-    rules = {IO_URING_SETUP: [_instruction(_RETURN, _ERRNO | errno.ENOSYS)]}
-    rules |= {number: _rule(syscall) for number, syscall in architecture.syscalls.items()}
+    rules = {IO_URING_SETUP: [_NO_SUCH_CALL]}
+    for number, syscall in architecture.syscalls.items():
+        if syscall.operation not in WATCHABLE or syscall.operation in watch:
+            rules[number] = _rule(syscall, watch)
     program = [
         _instruction(_LOAD, _ARCH_AT),
         _instruction(_JUMP_IF_EQUAL, architecture.audit_arch, if_true=1),
-        allow,
+        _ALLOW,
         _instruction(_LOAD, _NUMBER_AT),
     ]
     for number, rule in rules.items():
         program += [_instruction(_JUMP_IF_EQUAL, number, if_false=len(rule)), *rule]
-    return [*program, allow]
+    return [*program, _ALLOW]
 
 
-def _rule(syscall: Syscall) -> list[bytes]:
-    """Notify, but not for the many opens that only read and the many mappings that are private."""
-    notify = _instruction(_RETURN, _NOTIFY)
+def _rule(syscall: Syscall, watch: frozenset[Operation]) -> list[bytes]:
     if syscall.operation == "setsid":
-        return [*_allow_own_setsid(), notify]
-    telling_flags = {"open": WRITING_FLAGS, "mmap": mmap.MAP_SHARED}.get(syscall.operation)
-    if telling_flags is None or syscall.flags is None:
-        return [notify]
-    return [
-        _instruction(_LOAD, _ARGUMENTS_AT + 8 * syscall.flags),
-        _instruction(_JUMP_IF_ANY, telling_flags, if_false=1),
-        notify,
-        _instruction(_RETURN, _ALLOW),
-    ]
+        return _notify_unless_from(_address_of("setsid"), _WRAPPER_BYTES)
+    if syscall.operation in WATCHABLE:
+        return _notify_unless_from(*_own_libc())
+    if syscall.name == "ioctl":
+        return [*_notify_if(1, _JUMP_IF_EQUAL, FICLONE), *_notify_if(1, _JUMP_IF_EQUAL, FICLONERANGE), _ALLOW]
+    if syscall.operation == "map" and syscall.flags:
+        return [*_notify_if(syscall.flags, _JUMP_IF_ANY, mmap.MAP_SHARED), _ALLOW]
+    if syscall.operation == "open" and syscall.flags:
+        rule = _notify_if(syscall.flags, _JUMP_IF_ANY, WRITING_FLAGS)
+        if "read-open" not in watch:
+            rule += [_instruction(_JUMP_IF_ANY, os.O_DIRECTORY if "list" in watch else 0, if_true=1), _ALLOW]
+        return [*rule, *_notify_unless_from(*_own_libc())] if watch else [*rule, _ALLOW]
+    return [_NOTIFY]
 
 
-def _allow_own_setsid() -> list[bytes]:
-    """The launch's own setsid, known by the address it is made from, must not pause.
+def _notify_if(argument: int, test: int, operand: int) -> list[bytes]:
+    return [_instruction(_LOAD, _ARGUMENTS_AT + 8 * argument), _instruction(test, operand, if_false=1), _NOTIFY]
 
-    Until its exec the child holds copies of the listener and the watchdog's pipe. If the runner died just then, neither
-    would ever close.
+
+def _notify_unless_from(start: int, size: int) -> list[bytes]:
+    """The launch's own calls, known by the address that they are made from, must not pause.
+
+    The launching thread may hold the GIL, which the supervisor needs to answer. And until its exec the child holds
+    copies of the listener and the watchdog's pipe: if the runner died just then, neither would ever close.
     """
-    address = ctypes.cast(ctypes.CDLL(None).setsid, ctypes.c_void_p).value or 0
     return [
+        _instruction(_LOAD, _CALLER_AT + 4),
+        _instruction(_JUMP_IF_EQUAL, start >> 32, if_true=1),
+        _instruction(_JUMP_IF_EQUAL, (start + size) >> 32, if_false=4),
         _instruction(_LOAD, _CALLER_AT),
-        _instruction(_SUBTRACT, address & 0xFFFFFFFF),
-        _instruction(_JUMP_IF_GREATER, _WRAPPER_BYTES, if_true=1),
-        _instruction(_RETURN, _ALLOW),
+        _instruction(_SUBTRACT, start & 0xFFFFFFFF),
+        _instruction(_JUMP_IF_GREATER, size, if_true=1),
+        _ALLOW,
+        _NOTIFY,
     ]
+
+
+def _address_of(function: str) -> int:
+    return ctypes.cast(ctypes.CDLL(None)[function], ctypes.c_void_p).value or 0
+
+
+@cache
+def _own_libc() -> tuple[int, int]:
+    """The start and size of the runner's copy of the C library's code."""
+    address = _address_of("setsid")
+    with open("/proc/self/maps", "rb") as maps:
+        spans = [[int(bound, 16) for bound in line.split()[0].split(b"-")] for line in maps]
+    return next((start, end - start) for start, end in spans if start <= address < end)

@@ -43,7 +43,7 @@ def wait_for_end(paused: Paused, has_ended: Callable[[], bool] = lambda: False) 
 
 def status_field(thread: int, name: bytes) -> bytes:
     """A field of /proc/THREAD/status, some of which go as the thread dies."""
-    with open(f"/proc/{thread}/status", "rb") as file:
+    with open(f"/proc/{thread}/status", "rb", buffering=0) as file:
         _, found, rest = file.read().partition(b"\n%b:" % name)
     if not found:
         raise ProcessLookupError(thread)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
 from .. import process_tree
 from ..abilities import Means, means_of
-from ..handle import GIVE_WAY_SECONDS, Handle
+from ..handle import Handle
 from ..launch import Launch
-from ..model import Fault, FaultError, Tier
+from ..model import Descriptors, Fault, FaultError, FileCall, Tier
 from .obstacles import Obstacle, StoreLimit, StoreSwap, StreamLimit, StreamSwap, stream_sizes
 
 _OBSTACLES: dict[Means | None, type[Obstacle]] = {
@@ -25,7 +25,7 @@ _OBSTACLES: dict[Means | None, type[Obstacle]] = {
 
 
 class UntracedInjector:
-    trace = None
+    trace = all_calls = None
 
     def __init__(
         self,
@@ -34,11 +34,10 @@ class UntracedInjector:
         sessions: process_tree.Sessions,
         set_own_limit: Callable[[int | None], object] | None,
     ) -> None:
-        self._root, self._tier = root, tier
+        self._root, self._tier, self._sessions = root, tier, sessions
         self._set_limit = partial(_set_size_limit, sessions) if tier == "limit" else set_own_limit
         self._limit: int | None = None
-        self._timers: dict[Obstacle, threading.Timer] = {}  # of the obstacles that stand
-        self._lock = threading.RLock()
+        self._standing: list[Obstacle] = []
 
     def spawn(self, launch: Launch) -> subprocess.Popen[bytes]:
         self._inherited = stream_sizes(self._root)
@@ -46,27 +45,28 @@ class UntracedInjector:
 
     def arm(self, fault: Fault) -> Handle:
         kind = _OBSTACLES[means_of(self._tier, fault, own_limit=self._set_limit is not None)]
-        with self._lock:
-            try:
-                obstacle = kind(fault, self._root, self._inherited)
-            except OSError as error:
-                raise FaultError(f"cannot set up a fault in {self._root}: {error}") from error
-            self._timers[obstacle] = timer = threading.Timer(GIVE_WAY_SECONDS, self._give_way, [obstacle])
-            timer.daemon = True
-            self._apply_limit()
-            if self._tier == "limit" or obstacle.size_limit is None:  # a stuck subject cannot move its own limit
-                timer.start()
+        try:
+            obstacle = kind(fault, self._root, self._inherited)
+        except OSError as error:
+            raise FaultError(f"cannot set up a fault in {self._root}: {error}") from error
+        self._standing.append(obstacle)
+        self._apply_limit()
         return obstacle
 
     def lift(self, handle: Handle) -> None:
-        with self._lock:
-            if isinstance(handle, Obstacle) and handle in self._timers:
-                self._timers.pop(handle).cancel()
-                handle.lift()  # reads the disk while the limit still holds
-                self._apply_limit()
+        if isinstance(handle, Obstacle) and handle in self._standing:
+            self._standing.remove(handle)
+            handle.lift()  # reads the disk while the limit still holds
+            self._apply_limit()
 
-    def unexplained(self) -> list[str]:
-        return []
+    def unexplained(self, other_calls: Iterable[FileCall]) -> dict[str, str]:
+        return {}
+
+    def descriptors(self) -> Descriptors | None:
+        if sys.platform != "linux":
+            return None
+        links = [link for pid in process_tree.members(self._sessions) for link in process_tree.descriptor_links(pid)]
+        return Descriptors(sum(f"{os.path.realpath(link)}/".startswith(f"{self._root}/") for link in links), len(links))
 
     def all_gone(self) -> bool:
         return False
@@ -75,18 +75,12 @@ class UntracedInjector:
         """Nothing is served in the background."""
 
     def close(self) -> None:
-        with self._lock:
-            self._set_limit = None  # nobody is left to limit
-            for obstacle in reversed(list(self._timers)):
-                self.lift(obstacle)
-
-    def _give_way(self, obstacle: Obstacle) -> None:
-        with self._lock:
-            obstacle.gave_way = obstacle.active
+        self._set_limit = None  # nobody is left to limit
+        for obstacle in self._standing[::-1]:
             self.lift(obstacle)
 
     def _apply_limit(self) -> None:
-        limit = min((each.size_limit for each in self._timers if each.size_limit is not None), default=None)
+        limit = min((each.size_limit for each in self._standing if each.size_limit is not None), default=None)
         if limit != self._limit and self._set_limit:
             self._limit = limit
             self._set_limit(limit)
