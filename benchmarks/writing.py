@@ -17,11 +17,11 @@ from inputs import Inputs
 from jsf import JSF
 from timing import Race, Side
 
+from corteza_conformance.drivers.program import Program, ProgramDriver
+from corteza_conformance.engine.crashes import CrashState, crash_states
 from corteza_conformance.engine.judging import judge_crash
+from corteza_conformance.engine.points import points_of
 from corteza_conformance.generate import generate
-from corteza_conformance.sweep.clean import judge_crashes, run_clean
-from corteza_conformance.sweep.crashes import crash_states
-from corteza_conformance.sweep.program import Program, run_program
 from corteza_ref import Runtime
 from corteza_ref.audit.encoding import sha256
 from corteza_ref.audit.store import PayloadStore
@@ -107,20 +107,27 @@ def crashes(inputs: Inputs) -> Iterator[Race]:
 
 
 def _crash_race(label: str, program: Program, scratch: Path) -> Race:
-    trace = partial(run_clean, program, scratch, TIMEOUT, lambda index, mutation: True)
-    run = trace()
-    kills = [state.fault for state in crash_states(run.trace, run.snapshots, run.observation.after)]
+    driver = ProgramDriver(program, scratch, TIMEOUT)
+
+    def judge_snapshots() -> list[CrashState]:
+        run = driver.run_clean(lambda index, call: True)
+        states = list(crash_states(points_of(run.trace), run.snapshots, run.final))
+        for state in states:
+            judge_crash(state.snapshot, run.observations[0])
+        return states
+
+    kills = [state.fault for state in judge_snapshots()]
     sample = kills[::5]
 
     def kill_at_each() -> int:
         killed = 0
         for kill in sample:
-            life = run_program(program, scratch, timeout=TIMEOUT, faults=[kill])
-            judge_crash(life.observation.after, life.observation)
-            killed += life.fired
+            run = driver.run_faulted([kill])
+            judge_crash(run.final, run.observations[0])
+            killed += len(run.fired)
         return killed
 
-    ours = Side(lambda: len(list(judge_crashes(trace(), keep_evidence=False))), len(kills))
+    ours = Side(lambda: len(judge_snapshots()), len(kills))
     theirs, work = Side(kill_at_each, len(sample), share=len(sample) / len(kills)), (len(kills), "states")
     return Race("Judge crash states", f"{label}, {len(kills)} states", "one kill for each", 10, ours, theirs, work)
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -14,6 +16,8 @@ from ..rules.rule import PROFILES
 
 VERSION = 1
 REFERENCE_ADAPTER = (sys.executable, "-P", "-m", f"{__package__}.reference")
+
+_MAX_REMEMBERED_CHARS = 1000
 
 Message = dict[str, Any]
 
@@ -29,7 +33,9 @@ class Hello(Struct, frozen=True):
 def flaw_in_message(message: Message) -> str | None:
     if len(message.keys() & {"result", "error", "effect"}) != 1:
         return "it needs exactly one of `result`, `error` and `effect`"
-    return _flaw("adapter/message.json", message)
+    # The schema asks only for the types of these two. Without their values, nearly every message has been seen before.
+    blanks = {key: kind() for key, kind in (("id", int), ("result", dict)) if type(message.get(key)) is kind}
+    return _flaw("adapter/message.json", message | blanks)
 
 
 def flaw_in_result(command: str, result: Message, profiles: Iterable[str]) -> str | None:
@@ -50,5 +56,16 @@ def flaw_in_hello(hello: Hello) -> str | None:
 
 
 def _flaw(schema: str, value: Message) -> str | None:
+    """Small values recur, and validating them again would be a quarter of the runner's own work."""
+    text = json.dumps(value)
+    return _remembered_flaw(schema, text) if len(text) <= _MAX_REMEMBERED_CHARS else _first_flaw(schema, value)
+
+
+@lru_cache(maxsize=1000)
+def _remembered_flaw(schema: str, text: str) -> str | None:
+    return _first_flaw(schema, json.loads(text))
+
+
+def _first_flaw(schema: str, value: Message) -> str | None:
     found = violation(schema, value)
     return found.message if found else None

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 from msgspec import structs
 
+from ..drivers.adapter_process import AdapterConfig
 from ..explore.examine import explore
 from ..gate.settings import Settings
-from ..scenarios.rig import Rig
 from .adapter_options import adapter_options
 from .options import Seconds, gate_options_without
 from .progress import progress
@@ -37,7 +37,7 @@ from .verdict import conclude
     help="The folder for the replay file. The default is this one.",
 )
 @gate_options_without(*NOT_FOR_SINGLE_SCENARIOS)
-def command(rig: Rig, seed: int | None, budget: float, save_to: Path, settings: Settings) -> None:
+def command(config: AdapterConfig, seed: int | None, budget: float, save_to: Path, settings: Settings) -> None:
     """Search random scenarios for a broken rule.
 
     They mix host actions, limits, odd text and faults. A failure is shrunk to a minimal scenario, and saved as a file
@@ -56,7 +56,7 @@ def command(rig: Rig, seed: int | None, budget: float, save_to: Path, settings: 
             bar.show(round(min(budget, time.monotonic() - started)), round(budget), label)
 
         examination = explore(
-            structs.replace(rig, keep_evidence=settings.report_dir is not None),
+            structs.replace(config, keep_evidence=settings.report_dir is not None),
             settings.rules("run").difference(known),
             seed=random.randrange(10**9) if seed is None else seed,
             seconds=budget,

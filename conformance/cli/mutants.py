@@ -7,15 +7,14 @@ from typing import NoReturn
 
 import click
 
+from ..drivers.adapter_process import AdapterConfig
 from ..gate.selection import suggest
 from ..gate.settings import Settings
 from ..mutants.model import Mutant, Unswept
 from ..mutants.registry import CONFORMING, MUTANTS, VARIANTS, adapter_command
 from ..mutants.trials import aimed_at, sweep_where_it_shows, workload
-from ..scenarios.rig import Rig
-from ..scenarios.suite import run_suite
-from ..sweep.examine import sweep
-from ..sweep.options import Options
+from ..run.suite import run_suite
+from ..sweep import Options, sweep
 from .output import Refusal, emit
 from .verdict import conclude
 
@@ -60,7 +59,7 @@ def _expose(mutant: Mutant, swept: bool) -> NoReturn:
 
 def _run(name: str, scenarios: Sequence[str], rule: str | None = None) -> NoReturn:
     settings = aimed_at(scenarios, rule)
-    conclude(run_suite(Rig(command=adapter_command(name)), settings), settings)
+    conclude(run_suite(AdapterConfig(command=adapter_command(name)), settings), settings)
 
 
 def _listing(swept: bool) -> str:

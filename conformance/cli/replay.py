@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 from msgspec import structs
 
+from ..drivers.adapter_process import AdapterConfig
 from ..explore.examine import replay
 from ..explore.replays import ReplayError
 from ..gate.settings import Settings
 from ..model.results import Examination
-from ..scenarios.rig import Rig
 from .adapter_options import adapter_options
 from .options import gate_options_without
 from .output import Refusal
@@ -24,7 +24,7 @@ NOT_FOR_SINGLE_SCENARIOS = ("--jobs", "--fail-fast", "--write-baseline", "--scen
 @click.argument("file", type=click.Path(path_type=Path))
 @adapter_options
 @gate_options_without("--baseline", *NOT_FOR_SINGLE_SCENARIOS)
-def command(file: Path, rig: Rig, settings: Settings) -> None:
+def command(file: Path, config: AdapterConfig, settings: Settings) -> None:
     """Play a scenario that `explore` saved, or each one in a folder.
 
     \b
@@ -35,7 +35,7 @@ def command(file: Path, rig: Rig, settings: Settings) -> None:
     if not paths:
         raise Refusal(f"{file} holds no replay files")
     try:
-        examination = replay(structs.replace(rig, keep_evidence=settings.report_dir is not None), paths)
+        examination = replay(structs.replace(config, keep_evidence=settings.report_dir is not None), paths)
     except ReplayError as error:
         raise Refusal(str(error)) from None
     conclude(examination, for_what_ran(settings, examination))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import click
 
+from ..drivers.adapter_process import AdapterConfig
 from ..gate.settings import Settings
+from ..run.suite import run_suite
 from ..scenarios.library import LIBRARY
-from ..scenarios.rig import Rig
-from ..scenarios.suite import run_suite
 from .adapter_options import adapter_options
 from .options import gate_options
 from .output import emit
@@ -20,7 +20,7 @@ from .verdict import conclude
 @click.option("--list-scenarios", is_flag=True, help="Name and describe the scenarios, and run none.")
 @click.option("--tx", "gateways", multiple=True, metavar="SPEC", help="An xdist gateway to run on, such as ssh=HOST.")
 @gate_options
-def command(rig: Rig, list_scenarios: bool, gateways: tuple[str, ...], settings: Settings) -> None:
+def command(config: AdapterConfig, list_scenarios: bool, gateways: tuple[str, ...], settings: Settings) -> None:
     """Drive a writer through its adapter, under real faults.
 
     With no ADAPTER, the reference writer is judged.
@@ -36,5 +36,5 @@ def command(rig: Rig, list_scenarios: bool, gateways: tuple[str, ...], settings:
         emit("".join(f"{name:{width}}  {LIBRARY[name].about}\n" for name in names))
         return
     with progress("Running") as bar:
-        examination = run_suite(rig, settings, gateways=gateways, progress=bar.step)
+        examination = run_suite(config, settings, gateways=gateways, progress=bar.step)
     conclude(examination, settings, known_keys=LIBRARY)

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from corteza_ref.terminal import printable
 
+from ..drivers.adapter_process import AdapterConfig
 from ..gate.grading import grade
 from ..gate.redaction import redacted
 from ..gate.selection import Selection
@@ -17,7 +18,6 @@ from ..gate.settings import Settings
 from ..model.report import Report
 from ..onboarding.smoke import ONE_TURN, fitted_start_timeout, try_adapter
 from ..reports.text import finding_lines, problem_lines
-from ..scenarios.rig import Rig
 from ..wording import count, some
 from .adapter_options import adapter_options
 from .output import emit
@@ -28,7 +28,7 @@ _THROWN_HINT = "No fault was in force, so look at the adapter first: this comman
 
 @click.command("smoke", context_settings={"default_map": {"step_timeout": 5.0}})
 @adapter_options
-def command(rig: Rig) -> None:
+def command(config: AdapterConfig) -> None:
     """Try an adapter's handshake and one turn, with no faults.
 
     It names the usual mistakes: no flush, no newline, noise on stdout, an early exit and a wrong id. Unless you set
@@ -41,18 +41,18 @@ def command(rig: Rig) -> None:
       corteza-conformance smoke -- node adapter.js
     """
     if click.get_current_context().get_parameter_source("start_timeout") is ParameterSource.DEFAULT:
-        rig = structs.replace(rig, start_timeout=fitted_start_timeout(rig))
-    report = grade(try_adapter(rig), Settings(selection=Selection(scenarios=(ONE_TURN.id,))))
-    emit("".join(f"{line}\n" for line in _lines(report, rig)))
+        config = structs.replace(config, start_timeout=fitted_start_timeout(config))
+    report = grade(try_adapter(config), Settings(selection=Selection(scenarios=(ONE_TURN.id,))))
+    emit("".join(f"{line}\n" for line in _lines(report, config)))
     sys.exit(report.exit_status)
 
 
-def _lines(report: Report, rig: Rig) -> list[str]:
+def _lines(report: Report, config: AdapterConfig) -> list[str]:
     if report.profiles is None:
-        return ["✗ handshake", *_problems(report, rig)]
+        return ["✗ handshake", *_problems(report, config)]
     handshake = printable(f"✓ handshake  {report.subject} ({', '.join(report.profiles)})")
     if report.problems:
-        return [handshake, "✗ one turn", *_problems(report, rig)]
+        return [handshake, "✗ one turn", *_problems(report, config)]
     if report.verdict == "fail":
         return [handshake, "✗ one turn", *_findings(report)]
     return [
@@ -60,14 +60,14 @@ def _lines(report: Report, rig: Rig) -> list[str]:
         f"✓ one turn   {count(len(report.with_outcome('pass')), 'rule')} passed",
         "",
         "No fault was injected, so this is no verdict on the writer. Next:",
-        f"  {printable(redacted(rig.command_line('run')))}",
+        f"  {printable(redacted(config.command_line('run')))}",
     ]
 
 
-def _problems(report: Report, rig: Rig) -> list[str]:
+def _problems(report: Report, config: AdapterConfig) -> list[str]:
     lines = [line for problem in report.problems for line in ("", *problem_lines(problem))]
     if any(problem.code == "adapter-no-flush" for problem in report.problems):
-        waits = f"--start-timeout ({rig.start_timeout:g} s) or --step-timeout ({rig.step_timeout:g} s)"
+        waits = f"--start-timeout ({config.start_timeout:g} s) or --step-timeout ({config.step_timeout:g} s)"
         lines += ["", f"If the adapter does flush and is only slow, raise {waits}."]
     return lines
 

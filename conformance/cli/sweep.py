@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import click
 
+from ..drivers.program import Program
+from ..engine.kinds import ABOUT
 from ..evidence.observation import Notices, flaw_in_notice_pattern
 from ..gate.settings import Settings
-from ..sweep.examine import sweep
-from ..sweep.kinds import ABOUT
-from ..sweep.options import DEFAULT_MAX_RUNS, Options
-from ..sweep.program import Program
+from ..sweep import DEFAULT_MAX_RUNS, Options, sweep
 from .options import Seconds, gate_options
 from .progress import progress
 from .verdict import conclude
@@ -48,7 +47,9 @@ def _pattern(context: click.Context, parameter: click.Parameter, value: str) -> 
     help="Past this many faults, try a sample of them.",
 )
 @click.option("--seed", type=int, metavar="N", default=0, show_default=True, help="Chooses the sample.")
-@click.option("--point", metavar="CALL", help="Fault only this call, such as stream:write:3.")
+@click.option(
+    "--point", metavar="CALL", help="Fault only this call, such as stream:write:3 or stream:write:request_end:2."
+)
 @click.option(
     "--timeout",
     type=Seconds(),

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from msgspec import structs
 
+from ..drivers.adapter_process import AdapterConfig
 from ..model.results import Case, Examination, Problem
+from ..run.runner import ScenarioRunner
+from ..run.suite import examine
 from ..scenarios.model import Scenario
-from ..scenarios.referee import Referee
-from ..scenarios.rig import Rig
-from ..scenarios.suite import examine
 from ..wording import count
 from .replays import load_replay, save_replay
 from .story import tell
 
 
 def explore(
-    rig: Rig,
+    config: AdapterConfig,
     rules: Collection[str],
     *,
     seed: int,
@@ -28,8 +28,8 @@ def explore(
 ) -> Examination:
     from .search import NAME, Search
 
-    def work(referee: Referee, examination: Examination) -> None:
-        search = Search(referee, rules, on_scenario)
+    def work(runner: ScenarioRunner, examination: Examination) -> None:
+        search = Search(runner, rules, on_scenario)
         try:
             search.run(seed, seconds)
         finally:  # after Ctrl-C too, what was found is kept
@@ -37,7 +37,7 @@ def explore(
             case = Case(name=NAME)
             if search.failing and search.broken_rule:
                 path = _save(folder, search.failing, search.broken_rule, seed, examination)
-                case = _replay(referee, search.failing, path, examination)
+                case = _replay(runner, search.failing, path, examination)
                 if not case.problem and search.broken_rule not in {finding.rule for finding in case.findings}:
                     message = f"{search.broken_rule} was broken once, and not when the same steps were played again."
                     case.problem = Problem("not-repeatable", message, "Look for a race, and replay it many times.")
@@ -49,16 +49,16 @@ def explore(
             case.findings = [finding for finding in case.findings if finding.rule in rules]
             examination.cases.append(case)
 
-    return examine(rig, work)
+    return examine(config, work)
 
 
-def replay(rig: Rig, paths: Sequence[Path]) -> Examination:
+def replay(config: AdapterConfig, paths: Sequence[Path]) -> Examination:
     """Raises ReplayError before anything runs."""
     loaded = {path: load_replay(path) for path in paths}
 
-    def work(referee: Referee, examination: Examination) -> None:
+    def work(runner: ScenarioRunner, examination: Examination) -> None:
         for path, (scenario, rule) in loaded.items():
-            case = _replay(referee, structs.replace(scenario, id=str(path)), path, examination)
+            case = _replay(runner, structs.replace(scenario, id=str(path)), path, examination)
             if case.skipped and not case.findings:
                 case.problem = Problem("not-replayed", f"{path} proves nothing here: {case.skipped}.")
             elif not case.problem:
@@ -66,13 +66,13 @@ def replay(rig: Rig, paths: Sequence[Path]) -> Examination:
                 examination.notes.append(f"{path}: {rule} {'still fails' if broken else 'no longer fails'}.")
             examination.cases.append(case)
 
-    return examine(rig, work)
+    return examine(config, work)
 
 
-def _replay(referee: Referee, scenario: Scenario, path: Path | None, examination: Examination) -> Case:
-    if not referee.applies(scenario):
+def _replay(runner: ScenarioRunner, scenario: Scenario, path: Path | None, examination: Examination) -> Case:
+    if not runner.applies(scenario):
         return Case(name=scenario.id, skipped=f"the adapter does not declare {', '.join(scenario.profiles)}")
-    case = referee.judge(scenario, replay=referee.rig.command_line("replay", str(path or "FILE")))
+    case = runner.judge(scenario, replay=runner.config.command_line("replay", str(path or "FILE")))
     if case.findings:
         examination.notes.append(f"Steps: {' → '.join(tell(scenario))}")
     return case

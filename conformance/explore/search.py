@@ -16,8 +16,8 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from ..faults.model import Fault
 from ..model.results import Case
+from ..run.runner import ScenarioRunner
 from ..scenarios.model import Arm, Scenario, Send
-from ..scenarios.referee import Referee
 from .machine import Host, Move
 from .pruning import prune
 
@@ -48,12 +48,12 @@ class _Enough(BaseException):
 class Search:
     """`rules` are those whose breach counts. `on_scenario` is told of each one tried, with what is going on."""
 
-    def __init__(self, referee: Referee, rules: Collection[str], on_scenario: Callable[[str], object]) -> None:
+    def __init__(self, runner: ScenarioRunner, rules: Collection[str], on_scenario: Callable[[str], object]) -> None:
         self.tried = 0
         self.exercised: set[str] = set()
         self.broken_rule: str | None = None
         self.unjudgeable: tuple[Scenario, Case] | None = None
-        self._referee = referee
+        self._runner = runner
         self._rules = rules
         self._on_scenario = on_scenario
         self._smallest: Sequence[Move] = ()
@@ -70,7 +70,7 @@ class Search:
 
         @hypothesis.seed(seed)
         def machine() -> Host:
-            return Host(self._judge, self._is_injectable, tools="tools" in self._referee.hello.profiles)
+            return Host(self._judge, self._is_injectable, tools="tools" in self._runner.hello.profiles)
 
         with tempfile.TemporaryDirectory() as home, contextlib.suppress(_Enough, _RuleBrokenError, Flaky):
             set_hypothesis_home_dir(home)  # or its caches would land in the user's folder
@@ -80,7 +80,7 @@ class Search:
                 prune(self._smallest, self._fails)
 
     def _is_injectable(self, fault: Fault) -> bool:
-        return not self._referee.obstacle(_scenario([(Arm(fault),)]))
+        return not self._runner.obstacle(_scenario([(Arm(fault),)]))
 
     def _judge(self, moves: Sequence[Move]) -> None:
         if time.monotonic() > self._deadline and self.tried:
@@ -96,7 +96,7 @@ class Search:
 
     def _play(self, moves: Sequence[Move]) -> bool:
         scenario = _scenario(moves)
-        case = self._referee.judge(scenario)
+        case = self._runner.judge(scenario)
         self._on_scenario(f"shrinking {self.broken_rule}" if self.broken_rule else f"{self.tried + 1} scenarios")
         if case.problem:
             self.unjudgeable = scenario, case

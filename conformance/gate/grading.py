@@ -45,7 +45,7 @@ def grade(
     listed = settings.rules(examination.command)
     judged = judged_rules(examination, settings)
     by_case = _graded_findings(examination, settings, judged)
-    findings = sorted(_folded(by_case), key=_worst_first)
+    findings = sorted((each for each in chain(*by_case) if each.case not in each.also_in), key=_worst_first)
     violated = any(finding.blocking for finding in findings)
     stopped = violated and settings.fail_fast
 
@@ -120,21 +120,6 @@ def _graded_findings(examination: Examination, settings: Settings, judged: set[s
                 fields["excused"] = excused
                 by_case[-1].append(GradedFinding(**fields, case=case.name, blocking=blocking))
     return by_case
-
-
-def _folded(by_case: list[list[GradedFinding]]) -> list[GradedFinding]:
-    """One cause can break many cases, each of which then carries a copy of its finding. It is reported once."""
-    findings = []
-    firsts: dict[tuple[object, ...], GradedFinding] = {}
-    for each in chain.from_iterable(by_case):
-        cause = each.rule, each.message, each.path, each.line, each.fault, each.replay, each.excused
-        first = firsts.setdefault(cause, each) if each.replay else each
-        if first.case == each.case:
-            findings.append(each)
-        else:
-            first.occurrences += each.occurrences
-            first.also_in = tuple(dict.fromkeys((*first.also_in, each.case)))
-    return findings
 
 
 def _worst_first(finding: GradedFinding) -> tuple[bool, bool, int, bool]:

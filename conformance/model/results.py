@@ -34,6 +34,7 @@ class Finding(Struct, kw_only=True):
     replay: str | None = None
     excerpt: Excerpt | None = None
     occurrences: int = 1
+    also_in: tuple[str, ...] = ()  # other cases that the same cause broke. They list this finding too
     excused: str | None = None  # the baseline's reason
 
 
@@ -60,6 +61,7 @@ class Case(Struct, kw_only=True):
     unlisted: dict[str, int] = field(default_factory=dict)  # findings past the cap, by rule
     skipped: str | None = None
     problem: Problem | None = None
+    notes: list[str] = field(default_factory=list)  # what could not be judged, and why
     seconds: float = 0.0
     evidence: dict[str, bytes] = field(default_factory=dict)  # files worth keeping, by relative path
 

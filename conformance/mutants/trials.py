@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..drivers.program import Program
 from ..evidence.observation import Notices
 from ..gate.selection import Selection
 from ..gate.settings import Settings
 from ..model.results import Examination
 from ..rules.catalogue import CATALOGUE
-from ..sweep.examine import sweep
-from ..sweep.options import Options
-from ..sweep.program import Program
+from ..sweep import Options, sweep
 from .model import Mutant, Swept
 from .registry import CONFORMING, host_command
 

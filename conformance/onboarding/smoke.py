@@ -12,13 +12,13 @@ from pathlib import Path
 from msgspec import structs
 
 from ..adapter import protocol
+from ..drivers.adapter_process import AdapterConfig
 from ..faults.model import FaultError, Tier
 from ..faults.subject import Subject
 from ..model.results import Examination
-from ..scenarios.referee import Referee
-from ..scenarios.rig import Rig
+from ..run.runner import ScenarioRunner
+from ..run.suite import examine
 from ..scenarios.steps import open_writer, scenario, whole_turn
-from ..scenarios.suite import examine
 
 ONE_TURN = scenario("smoke", "One turn with one request.", open_writer(), whole_turn("t1"))
 
@@ -26,14 +26,14 @@ _TIER: Tier = "paths"  # no fault is injected, and this one works everywhere
 _LONGEST_TIMED_START = 5.0
 
 
-def try_adapter(rig: Rig) -> Examination:
-    def work(referee: Referee, examination: Examination) -> None:
-        examination.cases.append(referee.judge(ONE_TURN))
+def try_adapter(config: AdapterConfig) -> Examination:
+    def work(runner: ScenarioRunner, examination: Examination) -> None:
+        examination.cases.append(runner.judge(ONE_TURN))
 
-    return examine(structs.replace(rig, tier=_TIER), work)
+    return examine(structs.replace(config, tier=_TIER), work)
 
 
-def fitted_start_timeout(rig: Rig) -> float:
+def fitted_start_timeout(config: AdapterConfig) -> float:
     """How long a hello is worth waiting for.
 
     A slow start and an unflushed answer are both silence. But with stdin closed behind the hello, even an adapter
@@ -45,9 +45,9 @@ def fitted_start_timeout(rig: Rig) -> float:
         tempfile.TemporaryDirectory(prefix="corteza-smoke-") as scratch,
     ):
         started = time.monotonic()
-        with Subject(rig.adapter, Path(scratch, "audit"), _TIER) as subject:
+        with Subject(config.adapter, Path(scratch, "audit"), _TIER) as subject:
             subject.stdin.write(f"{hello}\n".encode())
             subject.stdin.close()
             subject.wait(_LONGEST_TIMED_START)
             return round(2 + 5 * (time.monotonic() - started), 1)
-    return rig.start_timeout
+    return config.start_timeout

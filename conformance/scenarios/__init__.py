@@ -1,1 +1,1 @@
-"""Scenarios as data, and the means to play them against an adapter."""
+"""Scenarios as data: what a host does, what the world answers, and what goes wrong meanwhile."""

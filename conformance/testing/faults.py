@@ -6,24 +6,21 @@ import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from subprocess import CompletedProcess
+from subprocess import CompletedProcess, TimeoutExpired
 
 import pytest
 
+from ..drivers.program import Program, ProgramDriver, UnsweepableError, result_of, run_program
+from ..engine.kinds import ABOUT, BY_NAME, Kind
+from ..engine.points import points_of
 from ..evidence.observation import Notices
 from ..faults.model import Fault, FileCall
-from ..faults.subject import Subject
 from ..faults.tiers import probe
 from ..gate.grading import grade
 from ..gate.redaction import redacted
 from ..gate.selection import suggest
 from ..reports.text import problem_lines
-from ..sweep.clean import UnsweepableError, run_clean
-from ..sweep.examine import sweep
-from ..sweep.kinds import ABOUT, CLEAN, CRASH, KINDS
-from ..sweep.options import Options
-from ..sweep.points import Point, points_of
-from ..sweep.program import DIRECTORY_VARIABLE, PLACEHOLDER, Program
+from ..sweep import Options, sweep
 from .verdicts import insist_on, settings_for
 
 Words = Sequence[str | os.PathLike[str]]
@@ -36,26 +33,25 @@ def run_under_fault(
 ) -> CompletedProcess[str]:
     """Run a command once in scratch space, to learn its calls, and then in `directory` with one fault.
 
-    The fault strikes at `point`, such as `stream:write:3`; by default, at the first write to a stream that it suits.
-    The directory replaces `{dir}`, and is in CORTEZA_AUDIT_DIR. It is an assertion error if the fault does not fire.
+    The fault strikes at `point`, such as `stream:write:request_end:2` or `stream:write:3`; by default, at the first
+    write to a stream that it suits. The directory replaces `{dir}`, and is in CORTEZA_AUDIT_DIR. It is an
+    assertion error if the fault does not fire.
     """
     __tracebackhide__ = True
-    names = [name for name in ABOUT if name != CLEAN]
-    if fault not in names:
-        raise ValueError(f"no fault is named {fault!r}{suggest(fault, names)} The names: {', '.join(names)}.")
+    if fault not in BY_NAME:
+        raise ValueError(f"no fault is named {fault!r}{suggest(fault, BY_NAME)} The names: {', '.join(BY_NAME)}.")
     program = Program(command=_words(command))
     _require_seccomp()
-    faults = _aim(fault, point, _clean_trace(program, timeout))
+    faults = _aim(BY_NAME[fault], point, _clean_trace(program, timeout))
 
     root = Path(directory).resolve()
-    words = [word.replace(PLACEHOLDER, str(root)) for word in program.command]
-    with Subject(words, root, "seccomp", env=os.environ | {DIRECTORY_VARIABLE: str(root)}, faults=faults) as subject:
-        stdout, stderr = subject.communicate(timeout=timeout)
-        status = subject.wait()
-        subject.wait_for_descendants(timeout)
-    if not all(handle.fired for handle in subject.armed):
+    recording = run_program(program, root, timeout, faults)
+    result, words = result_of(recording), program.command_for(root)
+    if result.status is None:
+        raise TimeoutExpired(words, timeout, result.stdout, result.stderr.encode())
+    if recording.unfired:
         raise AssertionError(f"The fault {fault} did not fire: the command never made the call that was to fail.")
-    return CompletedProcess(words, status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+    return CompletedProcess(words, result.status, result.stdout.decode(errors="replace"), result.stderr)
 
 
 def assert_survives(
@@ -101,22 +97,16 @@ def _clean_trace(program: Program, timeout: float) -> list[FileCall]:
     __tracebackhide__ = True
     with tempfile.TemporaryDirectory(prefix="corteza-clean-") as scratch:
         try:
-            return run_clean(program, Path(scratch), timeout).trace
+            return ProgramDriver(program, Path(scratch), timeout).run_clean().trace
         except UnsweepableError as error:
             raise AssertionError("\n".join(problem_lines(redacted(error.problem)))) from None
 
 
-def _aim(name: str, wanted: str | None, trace: list[FileCall]) -> tuple[Fault, ...]:
-    suited = {point.name: faults for point in points_of(trace) if (faults := _faults_at(name, point))}
-    chosen = wanted or min(suited, key=lambda point: not point.startswith("stream:write:"), default=None)
-    if chosen not in suited:
-        choices = f"It suits {', '.join(list(suited)[:30])}." if suited else ABOUT[name]
-        raise ValueError(f"the fault {name} cannot strike {wanted or 'any call'} of this command. {choices}")
-    return suited[chosen]
-
-
-def _faults_at(name: str, point: Point) -> tuple[Fault, ...]:
-    if name == CRASH:
-        call = point.mutation
-        return (Fault(action="kill", places=(call.place,), operation=call.operation, occurrence=point.occurrence),)
-    return next(kind for kind in KINDS if kind.name == name).faults_at(point)
+def _aim(kind: Kind, wanted: str | None, trace: list[FileCall]) -> tuple[Fault, ...]:
+    suited = [point for point in points_of(trace) if kind.faults_at(point)]
+    named = (point for point in suited if wanted is None or wanted in point.names)
+    chosen = min(named, key=lambda point: not point.name.startswith("stream:write:"), default=None)
+    if chosen is None:
+        choices = f"It suits {', '.join(point.names[-1] for point in suited[:30])}." if suited else kind.about
+        raise ValueError(f"the fault {kind.name} cannot strike {wanted or 'any call'} of this command. {choices}")
+    return kind.faults_at(chosen)

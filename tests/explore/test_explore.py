@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.evidence.schemas import violation
 from corteza_conformance.explore import search
 from corteza_conformance.explore.examine import explore
 from corteza_conformance.explore.pruning import prune
 from corteza_conformance.scenarios import steps
 from corteza_conformance.scenarios.model import Restart
-from corteza_conformance.scenarios.rig import Rig
 from tests.commands import judged
 from tests.run.support import broken_adapter
 
@@ -27,7 +27,7 @@ def test_a_failure_is_shrunk_saved_and_replayed(tmp_path, monkeypatch):
     monkeypatch.setattr(search, "SHRINK_SECONDS", 0)
     adapter = broken_adapter("keeps-reservations")
     monkeypatch.chdir(tmp_path)
-    examination = explore(Rig(command=adapter), {"reservation.removed"}, seed=3, seconds=600, folder=tmp_path)
+    examination = explore(AdapterConfig(command=adapter), {"reservation.removed"}, seed=3, seconds=600, folder=tmp_path)
     saved = tmp_path / "replay-reservation.removed.json"
     assert commands_in(saved) == ["open", "begin_turn"]
     assert str(saved) in examination.cases[0].findings[0].replay

@@ -44,7 +44,8 @@ def test_findings_come_worst_first_and_breaches_include_those_past_the_cap():
 
 
 def test_one_cause_in_many_cases_is_one_finding_and_fails_them_all():
-    cases = [case(name, finding(replay="again", occurrences=2)) for name in ("one", "two", "three")]
+    shared = finding(replay="again", occurrences=6, also_in=("two", "three"))
+    cases = [case(name, shared) for name in ("one", "two", "three")]
     cases.append(case("other", finding(replay="another"), finding(), finding()))
     report = grade(ran(*cases), Settings())
     assert [(each.occurrences, each.also_in) for each in report.findings] == [(6, ("two", "three")), *[(1, ())] * 3]

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from corteza_conformance.scenarios.referee import Referee
-from corteza_conformance.scenarios.rig import Rig
+from corteza_conformance.drivers.adapter_process import AdapterConfig
+from corteza_conformance.run.runner import ScenarioRunner
 
 
 @pytest.fixture(scope="session")
@@ -22,4 +22,4 @@ def _cached_bytecode(monkeypatch, bytecode_folder):
 @pytest.fixture(scope="session")
 def hello():
     """The reference's, which spares each mutant a greeting."""
-    return Referee(Rig()).hello
+    return ScenarioRunner(AdapterConfig()).hello

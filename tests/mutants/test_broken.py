@@ -2,16 +2,15 @@
 
 import pytest
 
+from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings
 from corteza_conformance.mutants.model import Swept
 from corteza_conformance.mutants.registry import MUTANTS, adapter_command
 from corteza_conformance.mutants.trials import sweep_where_it_shows, workload
+from corteza_conformance.run.runner import ScenarioRunner
 from corteza_conformance.scenarios.library import LIBRARY
-from corteza_conformance.scenarios.referee import Referee
-from corteza_conformance.scenarios.rig import Rig
-from corteza_conformance.sweep.examine import sweep
-from corteza_conformance.sweep.options import Options
+from corteza_conformance.sweep import Options, sweep
 
 DRIVEN = [name for name, mutant in MUTANTS.items() if mutant.scenario]
 SWEPT = [name for name, mutant in MUTANTS.items() if isinstance(mutant.sweep, Swept)]
@@ -21,8 +20,8 @@ SWEPT = [name for name, mutant in MUTANTS.items() if isinstance(mutant.sweep, Sw
 @pytest.mark.parametrize("name", DRIVEN)
 def test_run_catches(name, hello):
     mutant = MUTANTS[name]
-    referee = Referee(Rig(command=adapter_command(name), hello=hello))
-    case = referee.judge(LIBRARY[mutant.scenario])
+    runner = ScenarioRunner(AdapterConfig(command=adapter_command(name), hello=hello))
+    case = runner.judge(LIBRARY[mutant.scenario])
     assert case.problem is None
     assert mutant.rule in {finding.rule for finding in case.findings}
 

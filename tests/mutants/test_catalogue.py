@@ -2,11 +2,11 @@
 
 import pytest
 
+from corteza_conformance.engine.kinds import ABOUT
 from corteza_conformance.mutants.model import Swept
 from corteza_conformance.mutants.registry import CONFORMING, MUTANTS, VARIANTS
 from corteza_conformance.rules.catalogue import CATALOGUE
 from corteza_conformance.scenarios.library import LIBRARY
-from corteza_conformance.sweep.kinds import ABOUT
 from tests.check.test_breaches import BREACHES
 
 

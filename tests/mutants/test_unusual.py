@@ -2,16 +2,15 @@
 
 import pytest
 
+from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings
 from corteza_conformance.mutants.registry import CONFORMING, adapter_command
 from corteza_conformance.mutants.trials import aimed_at, workload
+from corteza_conformance.run.runner import ScenarioRunner
+from corteza_conformance.run.suite import run_suite
 from corteza_conformance.scenarios.library import LIBRARY
-from corteza_conformance.scenarios.referee import Referee
-from corteza_conformance.scenarios.rig import Rig
-from corteza_conformance.scenarios.suite import run_suite
-from corteza_conformance.sweep.examine import sweep
-from corteza_conformance.sweep.options import Options
+from corteza_conformance.sweep import Options, sweep
 
 pytestmark = pytest.mark.usefixtures("seccomp")
 
@@ -60,9 +59,9 @@ def test_every_oddity_is_in_a_blend():
 
 @pytest.mark.parametrize("name", CONFORMING)
 def test_the_scenarios_that_bear_on_an_oddity_spare_it(name):
-    referee = Referee(Rig(command=adapter_command(name)))
+    runner = ScenarioRunner(AdapterConfig(command=adapter_command(name)))
     for scenario in CONFORMING[name].scenarios:
-        case = referee.judge(LIBRARY[scenario])
+        case = runner.judge(LIBRARY[scenario])
         assert (accusations(case.findings), case.problem, case.skipped) == ([], None, None)
 
 
@@ -74,7 +73,7 @@ def test_a_small_sweep_spares(blend):
 
 @pytest.mark.parametrize("name", ["retries-until-success", "holds-failed-records"])
 def test_a_writer_that_loses_nothing_still_exercises_the_rules_about_losses(name):
-    case = Referee(Rig(command=adapter_command(name))).judge(LIBRARY["usage.torn-request"])
+    case = ScenarioRunner(AdapterConfig(command=adapter_command(name))).judge(LIBRARY["usage.torn-request"])
     assert {
         "gap.after-torn-line",
         "gap.covers-missing",
@@ -85,7 +84,7 @@ def test_a_writer_that_loses_nothing_still_exercises_the_rules_about_losses(name
 
 def test_a_lost_event_about_a_fault_may_be_counted_in_a_gap():
     settings = aimed_at(["two-outages"])
-    examination = sweep(workload("extra-fields-and-events"), Options(point="stream:write:4"), settings)
+    examination = sweep(workload("extra-fields-and-events"), Options(point="stream:write:request_end:1"), settings)
     assert_conforms(examination, settings)
 
 
@@ -93,7 +92,7 @@ def test_a_lost_event_about_a_fault_may_be_counted_in_a_gap():
 @pytest.mark.parametrize("blend", BLENDS)
 def test_a_whole_run_spares(blend):
     settings = Settings(jobs=1)
-    assert_conforms(run_suite(Rig(command=adapter_command(*BLENDS[blend])), settings), settings)
+    assert_conforms(run_suite(AdapterConfig(command=adapter_command(*BLENDS[blend])), settings), settings)
 
 
 @pytest.mark.full

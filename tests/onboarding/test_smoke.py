@@ -3,8 +3,8 @@ from textwrap import dedent
 
 import pytest
 
+from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.onboarding.smoke import fitted_start_timeout
-from corteza_conformance.scenarios.rig import Rig
 from tests.commands import invoke
 from tests.onboarding.support import PATIENT
 
@@ -86,8 +86,8 @@ def test_an_adapter_that_records_nothing_fails(adapter):
 
 
 def test_a_slow_start_earns_a_longer_wait(adapter):
-    rig = Rig(command=adapter(LOOP, f"time.sleep(1)\n{LOOP}"))
-    assert fitted_start_timeout(rig) >= 7
+    config = AdapterConfig(command=adapter(LOOP, f"time.sleep(1)\n{LOOP}"))
+    assert fitted_start_timeout(config) >= 7
 
 
 def test_the_adapters_words_stay_text(adapter):

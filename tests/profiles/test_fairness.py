@@ -5,9 +5,9 @@ import textwrap
 
 import pytest
 
+from corteza_conformance.drivers.adapter_process import AdapterConfig
+from corteza_conformance.run.runner import ScenarioRunner
 from corteza_conformance.scenarios.library import LIBRARY
-from corteza_conformance.scenarios.referee import Referee
-from corteza_conformance.scenarios.rig import Rig
 
 JSONL_JOURNAL = """
     import json, os
@@ -71,7 +71,7 @@ ZERO_FOR_NO_TURNS = """
 
 def judged(patch, name):
     program = f"{textwrap.dedent(patch)}\nfrom corteza_conformance.adapter.reference.server import serve\nserve()"
-    case = Referee(Rig(command=(sys.executable, "-c", program))).judge(LIBRARY[name])
+    case = ScenarioRunner(AdapterConfig(command=(sys.executable, "-c", program))).judge(LIBRARY[name])
     assert case.problem is None
     if case.skipped:
         pytest.skip(case.skipped)

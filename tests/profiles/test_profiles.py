@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.evidence.schemas import load_schema
 from corteza_conformance.rules.catalogue import CATALOGUE
 from corteza_conformance.rules.rule import PROFILES
+from corteza_conformance.run.runner import ScenarioRunner
 from corteza_conformance.scenarios.library import LIBRARY
-from corteza_conformance.scenarios.referee import Referee
-from corteza_conformance.scenarios.rig import Rig
 
 MANUAL = Path(__file__).parents[2] / "docs" / "adapter-profiles.md"
 every_profile = pytest.mark.parametrize("profile", [name for name in PROFILES if name not in ("core", "tools")])
@@ -20,8 +20,8 @@ every_profile = pytest.mark.parametrize("profile", [name for name in PROFILES if
 @pytest.mark.usefixtures("seccomp")
 @every_profile
 def test_a_profile_alone_beside_core_exercises_all_its_rules(profile):
-    referee = Referee(Rig())
-    cases = [referee.judge(scenario) for scenario in LIBRARY.values() if scenario.profiles == (profile,)]
+    runner = ScenarioRunner(AdapterConfig())
+    cases = [runner.judge(scenario) for scenario in LIBRARY.values() if scenario.profiles == (profile,)]
 
     assert [(case.name, case.findings, case.problem) for case in cases if case.findings or case.problem] == []
     rules = {rule.id for rule in CATALOGUE.values() if rule.profile == profile and "run" in rule.commands}

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.gate.redaction import redact
 from corteza_conformance.gate.selection import Selection
 from corteza_conformance.gate.settings import Settings
-from corteza_conformance.scenarios.rig import Rig
-from corteza_conformance.scenarios.suite import run_suite
+from corteza_conformance.run.suite import run_suite
 from tests.commands import CLI, judged
 from tests.run.support import broken_adapter, rules_with
 
@@ -19,7 +19,7 @@ ONE_SCENARIO = Settings(jobs=1, selection=Selection(scenarios=("usage.complete",
 
 
 def problems_with(command, **deadlines):
-    examination = run_suite(Rig(command=command, **deadlines), ONE_SCENARIO)
+    examination = run_suite(AdapterConfig(command=command, **deadlines), ONE_SCENARIO)
     return examination.problems + [case.problem for case in examination.cases if case.problem]
 
 

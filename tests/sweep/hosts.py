@@ -1,13 +1,12 @@
 import sys
 from pathlib import Path
 
+from corteza_conformance.drivers.program import Program
+from corteza_conformance.engine.kinds import ABOUT
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.selection import Selection
 from corteza_conformance.gate.settings import Settings
-from corteza_conformance.sweep.examine import sweep
-from corteza_conformance.sweep.kinds import ABOUT
-from corteza_conformance.sweep.options import Options
-from corteza_conformance.sweep.program import Program
+from corteza_conformance.sweep import Options, sweep
 
 HERE = Path(__file__).parent
 

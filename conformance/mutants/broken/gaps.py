@@ -17,7 +17,7 @@ from corteza_ref.audit.writer import Writer
 from ..model import Swept, Unswept, mutant
 from ..patching import before, replace, skip, wrap, wraps
 
-_POINT = "stream:write:3"
+_POINT = "stream:write:request_start:1"
 _ONCE = Swept("error-once", _POINT)
 _TWICE = Swept("error-twice", _POINT)
 
@@ -67,7 +67,7 @@ def count_never_reset() -> None:
     wrap(Gap, "fields", lambda original, gap: original(gap) | {"lost_records": declared[gap] + gap.lost_records})
 
 
-@mutant("gap.exact-count", "gap.two-writers", Swept("error-once", "stream:write:7"))
+@mutant("gap.exact-count", "gap.two-writers", Swept("error-once", "stream:write:turn_end:1"))
 def count_shared_by_writers() -> None:
     """The writers of a process share one count, so a gap can land in a stream that lost nothing."""
     shared = Gap()
@@ -97,7 +97,7 @@ def cleanup_failure_counted() -> None:
             raise OSError(errno.EIO, "the reservation could not be removed")
 
 
-@mutant("gap.exact-count", "gap.lost-omissions", Swept("error-once", "stream:write:10"))
+@mutant("gap.exact-count", "gap.lost-omissions", Swept("error-once", "stream:write:payload_omitted:1"))
 def lost_omission_uncounted() -> None:
     """A payload_omitted that cannot be written is not counted, as if it were no record."""
 

@@ -15,7 +15,7 @@ from ...adapter.reference import core
 from ..model import Swept, Unswept, mutant
 from ..patching import replace, wrap, wraps
 
-_POINT = "stream:write:3"
+_POINT = "stream:write:request_start:1"
 _HOST_FALLS = Swept("error-once", _POINT, "host.exit-status")
 _EFFECTS_UNSEEN = Unswept("A sweep sees no effects: only the runner plays the provider.")
 

@@ -14,7 +14,7 @@ from corteza_ref.audit.writer import Writer
 from ..model import Swept, Unswept, mutant
 from ..patching import after, replace, skip, wrap, wraps
 
-_POINT = "stream:write:3"
+_POINT = "stream:write:request_start:1"
 
 
 @mutant("notice.write-failure", "gap.one-record", Swept("error-once", _POINT))
@@ -41,7 +41,7 @@ def notice_for_every_outage() -> None:
     after(Gap, "clear", lambda gap: PROCESS_NOTICES._shown.pop(WRITE_FAILURE, None))
 
 
-@mutant("notice.write-failure-once", "notice.two-writers", Swept("error-lasting", "stream:write:7"))
+@mutant("notice.write-failure-once", "notice.two-writers", Swept("error-lasting", "stream:write:turn_end:1"))
 def notice_for_every_writer() -> None:
     """Each writer of a process has flags of its own."""
 

@@ -17,7 +17,7 @@ from ..patching import after, before, replace, skip, wrap, wraps
 
 _STARTS_EMPTY = Unswept("A sweep starts every run in an empty directory.")
 _WRITERS_UNSEEN = Unswept("A sweep cannot tell which writer of a process made a record.")
-_FIRST_WRITE = Swept("error-once", "stream:write:1")
+_FIRST_WRITE = Swept("error-once", "stream:write:turn_start:1")
 
 
 @mutant("reservation.before-stream", "reservation.clean-start", Swept())

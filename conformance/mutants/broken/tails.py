@@ -12,7 +12,7 @@ from corteza_ref.private_files import write_all
 from ..model import Swept, mutant
 from ..patching import replace, wrap, wraps
 
-_POINT = "stream:write:3"
+_POINT = "stream:write:request_start:1"
 _TEAR = Swept("tear-once", _POINT)
 _SHORT_WRITE = Swept("short-write", _POINT)
 
@@ -29,7 +29,9 @@ def short_write_started_again() -> None:
     replace(Stream, "_finish_short_write", lambda stream, descriptor, line, written: write_all(descriptor, line))
 
 
-@mutant("record.json", "tail.short-write-in-character", Swept("short-write", "stream:write:1", "gap.exact-count"))
+@mutant(
+    "record.json", "tail.short-write-in-character", Swept("short-write", "stream:write:turn_start:1", "gap.exact-count")
+)
 def short_write_resumed_by_characters() -> None:
     """The count of bytes written is used as an index into the record's text, so the rest starts too late."""
 

@@ -186,14 +186,14 @@ def any_loss_spoils_coverage() -> None:
     wrap(Ledger, "_has_unended_attempt", lambda original, ledger: original(ledger) or bool(losses))
 
 
-@mutant("usage.lost-request", "usage.lost-request", Swept("error-twice", "stream:write:3"))
+@mutant("usage.lost-request", "usage.lost-request", Swept("error-twice", "stream:write:request_start:1"))
 def lost_request_unnoticed() -> None:
     """A request whose records were both lost leaves coverage complete."""
     skip(Ledger, "record_lost")
     skip(Ledger, "attempt_due")
 
 
-@mutant("usage.counts-lost-record", "usage.lost-ending", Swept("error-once", "stream:write:4"))
+@mutant("usage.counts-lost-record", "usage.lost-ending", Swept("error-once", "stream:write:request_end:1"))
 def lost_record_summed() -> None:
     """The usage of a request_end that was lost is summed all the same."""
 

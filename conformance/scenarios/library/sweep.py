@@ -1,6 +1,6 @@
 """One short workload, with each kind of fault that `sweep` knows tried at its points."""
 
-from ...sweep.kinds import ABOUT, CLEAN
+from ...engine.kinds import ABOUT, CLEAN
 from ..steps import begin, body, end, open_writer, request, scenario
 
 _WORKLOAD = (

@@ -1,4 +1,4 @@
-"""Plays a scenario's steps against fresh adapter processes, and keeps what happened. It judges nothing."""
+"""Plays a scenario's steps against fresh adapter processes, and keeps what happened."""
 
 from __future__ import annotations
 
@@ -11,68 +11,84 @@ from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 
-from msgspec import Struct, field, structs
+from msgspec import structs
 
 from ..adapter.protocol import Hello
+from ..engine.driver import Recording
+from ..engine.snapshots import CallFilter, SnapshotRecorder
 from ..evidence.conversation import Conversation, Exchange, belongs_to_host
 from ..evidence.observation import Notices, Observation
-from ..evidence.snapshot import Snapshot, restore_snapshot, take_snapshot
-from ..faults.handle import Handle
-from ..sweep.crashes import Camera
+from ..evidence.snapshot import Snapshot, restore_snapshot
+from ..faults.model import Fault, FileCall
+from ..scenarios.model import Age, Arm, Damage, Kill, Lift, Plant, Restart, Scenario, Send, Step, Together
+from ..scenarios.placeholders import Values
+from ..scenarios.rewriting import without_faults
+from ..scenarios.steps import open_writer, scenario, whole_turn
 from . import tampering
-from .model import Age, Arm, Damage, Kill, Lift, Plant, Restart, Scenario, Send, Step, Together
-from .placeholders import Values
-from .process import Process
-from .rig import Rig
+from .adapter_process import AdapterConfig, AdapterProcess
+
+_AFTER_A_RESTART = scenario("restart", "One turn.", open_writer(), whole_turn("t1"))
 
 
-class Playthrough(Struct, kw_only=True):
-    acts: list[Observation] = field(default_factory=list)
-    faults: list[Handle] = field(default_factory=list)
-    logs: dict[str, bytes] = field(default_factory=dict)  # each process's conversation and stderr
-    crash_points: dict[int, Snapshot] = field(default_factory=dict)  # the disk before each traced call, on request
-
-
-def greet(rig: Rig) -> Hello:
+def greet(config: AdapterConfig) -> Hello:
     """Start the adapter just to hear who it is. Raises AdapterError."""
     with _scratch() as scratch, ExitStack() as cleanup:
-        process = Process(rig, Path(scratch, "audit"), cleanup)
+        process = AdapterProcess(config, Path(scratch, "audit"), cleanup)
         hello = process.greet()
         process.finish()
         return hello
 
 
-def play(
-    scenario: Scenario,
-    rig: Rig,
-    into: Playthrough,
-    *,
-    measured: Mapping[str, int],
-    leftovers: Snapshot | None = None,
-    keep_crash_points: bool = False,
-) -> Playthrough:
-    """Raises AdapterError, and then `into` holds the logs so far."""
-    with _scratch() as scratch:
-        root = Path(scratch).resolve() / "audit"
-        restore_snapshot(leftovers or {}, root)
-        values = Values(root, measured)
-        for is_restart, steps in groupby(scenario.steps, lambda step: isinstance(step, Restart)):
-            if not is_restart:
-                _Stage(rig, root, values, scenario, into, keep_crash_points).play(list(steps))
-    return into
+class AdapterDriver:
+    """Its methods raise AdapterError, and `latest` then holds the logs so far."""
+
+    def __init__(self, config: AdapterConfig, scenario: Scenario) -> None:
+        self.latest = Recording()
+        self.measured: Mapping[str, int] = {}  # the sizes that the scenario's placeholders ask for
+        self._config = config
+        self._scenario = scenario
+
+    def run_clean(self, snapshot_before: CallFilter | None = None) -> Recording:
+        return self.play(without_faults(self._scenario), snapshot_before)
+
+    def run_faulted(self, faults: Sequence[Fault], snapshot_before: CallFilter | None = None) -> Recording:
+        steps = (*map(Arm, faults), *self._scenario.steps)
+        return self.play(structs.replace(self._scenario, steps=steps), snapshot_before)
+
+    def restart(self, leftovers: Snapshot) -> Recording:
+        return self.play(_AFTER_A_RESTART, leftovers=leftovers)
+
+    def play(
+        self, scenario: Scenario, snapshot_before: CallFilter | None = None, leftovers: Snapshot | None = None
+    ) -> Recording:
+        self.latest = Recording()
+        with _scratch() as scratch:
+            root = Path(scratch).resolve() / "audit"
+            restore_snapshot(leftovers or {}, root)
+            values = Values(root, self.measured)
+            for is_restart, steps in groupby(scenario.steps, lambda step: isinstance(step, Restart)):
+                if not is_restart:
+                    _Segment(self._config, root, values, scenario, self.latest, snapshot_before).play(list(steps))
+        return self.latest
 
 
 def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="corteza-run-", ignore_cleanup_errors=True)
 
 
-class _Stage:
-    """One act."""
+class _Segment:
+    """The steps between two restarts, which make one observation."""
 
     def __init__(
-        self, rig: Rig, root: Path, values: Values, scenario: Scenario, into: Playthrough, keep_crash_points: bool
+        self,
+        config: AdapterConfig,
+        root: Path,
+        values: Values,
+        scenario: Scenario,
+        into: Recording,
+        snapshot_before: CallFilter | None,
     ) -> None:
-        self._rig = rig
+        self._config = config
         self._root = root
         self._values = values
         self._umask = scenario.umask
@@ -80,10 +96,12 @@ class _Stage:
         env = {"PYTHONUSERBASE": site.getuserbase(), **os.environ, **values.fill(scenario.env)}
         self._env = {name: value for name, value in env.items() if value is not None}
         self._minds_ages = any(isinstance(step, Age) for step in scenario.steps)
+        self._watch = {call for step in scenario.steps if isinstance(step, Arm) for call in step.fault.watches}
         self._into = into
-        self._keep_crash_points = keep_crash_points
+        self._recorder = SnapshotRecorder(root, snapshot_before)
+        self._watches_calls = snapshot_before is not None
         self._cleanup = ExitStack()
-        self._processes: dict[str, Process] = {}
+        self._processes: dict[str, AdapterProcess] = {}
         self._exchanges: list[Exchange] = []
         self._before: Snapshot = {}
         self._states: list[Snapshot] = []
@@ -96,18 +114,18 @@ class _Stage:
                     self._take(step)
                 for process in self._processes.values():
                     process.finish()
-                self._into.acts.append(self._act())
+                self._record()
         finally:
             self._keep_logs()
 
     def _take(self, step: Step) -> None:
         match step:
             case Send():
-                self._keep_states(self._send(step))
+                self._send(step, keep_states=True)
             case Together():
                 self._send_together(step.lanes)
             case Arm() if (process := self._process(step.process)).alive:
-                self._into.faults.append(process.subject.arm(step.fault))
+                process.subject.arm(step.fault)
             case Lift():
                 self._process(step.process).subject.lift()
             case Kill():
@@ -120,32 +138,44 @@ class _Stage:
             case Age():
                 tampering.age(self._root, step)
 
-    def _process(self, name: str) -> Process:
+    def _process(self, name: str) -> AdapterProcess:
         if name not in self._processes:
             self._start(name).greet()
         return self._processes[name]
 
-    def _start(self, name: str) -> Process:
+    def _start(self, name: str) -> AdapterProcess:
         if not self._processes:
-            self._before, self._planted = take_snapshot(self._root), set()
-        camera = Camera(self._root) if self._keep_crash_points else None
-        if camera:
-            self._into.crash_points = camera.states
-        self._processes[name] = Process(self._rig, self._root, self._cleanup, self._umask, camera, self._env)
+            self._before, self._planted = self._recorder.take(), set()
+        on_call = self._on_call if self._watches_calls else None
+        self._processes[name] = AdapterProcess(
+            self._config, self._root, self._cleanup, self._umask, on_call, self._env, self._watch
+        )
         return self._processes[name]
 
-    def _send(self, step: Send) -> Exchange | None:
+    def _on_call(self, call: FileCall) -> None:
+        if not belongs_to_host(call.path) and (state := self._recorder.on_call(call)) is not None:
+            self._keep_state(state)
+
+    def _snapshot_and_keep(self) -> Snapshot:
+        self._keep_state(state := self._recorder.take())
+        return state
+
+    def _keep_state(self, state: Snapshot) -> None:
+        if self._states[-1:] != [state]:
+            self._states.append(state)
+
+    def _send(self, step: Send, *, keep_states: bool) -> None:
         process = self._process(step.process)
         if not process.alive:
-            return None
+            return
         effects = tuple(structs.replace(each, outcome=self._values.fill(each.outcome)) for each in step.effects)
         ages = self._ages()
-        exchange = process.exchange(step.process, self._values.fill(step.command), effects)
+        disk = self._snapshot_and_keep if keep_states else self._recorder.take
+        exchange = process.exchange(step.process, self._values.fill(step.command), effects, self._recorder.take(), disk)
         exchange.expected, exchange.ages_before, exchange.ages_after = step.expect, ages, self._ages()
         self._exchanges.append(exchange)
         if step.keep:
             self._values.kept[step.keep] = exchange.result
-        return exchange
 
     def _send_together(self, lanes: Sequence[Sequence[Send]]) -> None:
         """No states are kept meanwhile: a directory that others are writing cannot be read at one instant."""
@@ -154,28 +184,25 @@ class _Stage:
             process.greet()
         pool = ThreadPoolExecutor(len(lanes))
         try:
-            list(pool.map(lambda lane: [self._send(step) for step in lane], lanes))
+            list(pool.map(self._send_lane, lanes))
         finally:
             pool.shutdown(wait=False)  # after a failure, the other lanes end when their processes are killed
 
-    def _keep_states(self, exchange: Exchange | None) -> None:
-        if exchange is None:
-            return
-        for state in (*(effect.disk for effect in exchange.performed), exchange.after):
-            if self._states[-1:] != [state]:
-                self._states.append(state)
+    def _send_lane(self, lane: Sequence[Send]) -> None:
+        for step in lane:
+            self._send(step, keep_states=False)
 
     def _ages(self) -> dict[str, float]:
         return tampering.payload_ages(self._root) if self._minds_ages else {}
 
-    def _act(self) -> Observation:
+    def _record(self) -> None:
         processes = list(self._processes.values())
         subjects = [process.subject for process in processes]
         traces = [subject.trace for subject in subjects if subject.trace is not None]
         deaths = [process.death for process in processes if process.death]
         killed = bool(deaths) or any(subject.killed for subject in subjects)
-        disk = take_snapshot(self._root)
-        calls = [mutation for trace in traces for mutation in trace]
+        disk = self._recorder.take_final()
+        calls = [call for trace in traces for call in trace]
         outcomes = [effect.outcome for exchange in self._exchanges for effect in exchange.performed]
         observation = Observation(
             before=_audit_files(self._before),
@@ -190,7 +217,7 @@ class _Stage:
             recovered=not killed and _every_writer_went_on(self._exchanges),
             processes=len(processes),
             stderr="\n".join(process.client.stderr for process in processes),
-            notices=self._rig.hello.notices if self._rig.hello else Notices(),
+            notices=self._config.hello.notices if self._config.hello else Notices(),
         )
         observation.conversation = Conversation(
             root=str(self._root),
@@ -199,7 +226,14 @@ class _Stage:
             host_files={path: entry for path, entry in disk.items() if belongs_to_host(path)},
             host_calls=[call for call in calls if belongs_to_host(call.path)],
         )
-        return observation
+        handles = [handle for subject in subjects for handle in subject.armed]
+        self._into.observations.append(observation)
+        self._into.snapshots = self._recorder.before_calls
+        self._into.fired += [handle.fault for handle in handles if handle.fired]
+        self._into.unfired += [handle.fault for handle in handles if not handle.fired]
+        if not (self._planted or self._minds_ages):  # otherwise the runner changed files too
+            for subject in subjects:
+                self._into.unexplained |= subject.unexplained(*(other for other in subjects if other is not subject))
 
     def _keep_logs(self) -> None:
         prefix = f"start-{1 + len({name.partition('/')[0] for name in self._into.logs})}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from corteza_ref.format.layout import is_hash
 
 from ..faults.places import survey
-from .model import Age, Damage, Plant
+from ..scenarios.model import Age, Damage, Plant
 
 _DAY = 86_400
 

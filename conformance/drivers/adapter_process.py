@@ -2,63 +2,97 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from msgspec import Struct
+
 from ..adapter.client import Client
 from ..adapter.diagnoses import AdapterError
-from ..adapter.protocol import Hello, Message
+from ..adapter.protocol import REFERENCE_ADAPTER, Hello, Message
 from ..evidence.conversation import Exchange, Performed
-from ..evidence.snapshot import Snapshot, take_snapshot
+from ..evidence.snapshot import Snapshot
 from ..faults.handle import Handle
-from ..faults.model import FileCall, LaunchError, Place
+from ..faults.model import FileCall, LaunchError, Operation, Place, Tier
 from ..faults.subject import Subject
 from ..faults.tiers import best_tier
-from .model import Effect
-from .rig import Rig
+from ..scenarios.model import Effect
+
+START_TIMEOUT = 30.0
+STEP_TIMEOUT = 20.0
 
 
-class Process:
+class AdapterConfig(Struct, frozen=True, kw_only=True):
+    """The adapter under test. This crosses to other machines, so None names the reference and the best tier."""
+
+    command: tuple[str, ...] | None = None
+    tier: Tier | None = None
+    start_timeout: float = START_TIMEOUT
+    step_timeout: float = STEP_TIMEOUT
+    keep_evidence: bool = False
+    hello: Hello | None = None
+
+    @property
+    def adapter(self) -> tuple[str, ...]:
+        return self.command or REFERENCE_ADAPTER
+
+    def command_line(self, *arguments: str) -> str:
+        """A `corteza-conformance` command that aims at this adapter."""
+        return shlex.join(["corteza-conformance", *arguments, *(("--", *self.command) if self.command else ())])
+
+
+class AdapterProcess:
     def __init__(
         self,
-        rig: Rig,
+        config: AdapterConfig,
         root: Path,
         cleanup: ExitStack,
         umask: int = 0o022,
         on_mutation: Callable[[FileCall], object] | None = None,
         env: Mapping[str, str] | None = None,
+        watch: Iterable[Operation] = (),
     ) -> None:
         self.alive = True
         self.death: str | None = None  # how a fault ended it, if that was no kill
         self.ended_under_fault = False
-        self._rig = rig
-        self._root = root
+        self._config = config
         self._in_force: list[tuple[Exchange, list[Handle]]] = []
-        own_limit = self._limit_file_size if rig.hello and rig.hello.can_limit_file_size else None
-        tier = rig.tier or best_tier()
+        own_limit = self._limit_file_size if config.hello and config.hello.can_limit_file_size else None
+        tier = config.tier or best_tier()
         try:
             self.subject = cleanup.enter_context(
                 Subject(
-                    rig.adapter, root, tier, env=env, umask=umask, on_mutation=on_mutation, set_size_limit=own_limit
+                    config.adapter,
+                    root,
+                    tier,
+                    env=env,
+                    umask=umask,
+                    watch=watch,
+                    on_mutation=on_mutation,
+                    set_size_limit=own_limit,
                 )
             )
         except LaunchError as error:
             raise AdapterError("adapter-not-started", str(error)) from None
-        self.client = Client(self.subject, rig.step_timeout)
-        cleanup.callback(self.kill_quietly)
+        self.client = Client(self.subject, config.step_timeout)
+        cleanup.callback(self._clean_up)
 
     def greet(self) -> Hello:
-        return self.client.greet(self._rig.start_timeout)
+        return self.client.greet(self._config.start_timeout)
 
-    def exchange(self, name: str, command: Message, effects: tuple[Effect, ...]) -> Exchange:
+    def exchange(
+        self, name: str, command: Message, effects: tuple[Effect, ...], before: Snapshot, disk: Callable[[], Snapshot]
+    ) -> Exchange:
+        """`disk` takes a snapshot, at each effect and after the answer."""
         scripted = tuple(effect.name for effect in effects)
-        exchange = Exchange(process=name, command=command, scripted=scripted, before=self._disk())
+        exchange = Exchange(process=name, command=command, scripted=scripted, before=before)
         unspent = [handle for handle in self.subject.armed if handle.active]
 
         def perform(asked: str) -> Message:
             outcome = _outcome(asked, effects, exchange.performed)
-            exchange.performed.append(Performed(asked, outcome, self._disk()))
+            exchange.performed.append(Performed(asked, outcome, disk()))
             if any(effect.fatal and effect.name == asked for effect in effects):
                 self.kill()
             return outcome
@@ -68,7 +102,7 @@ class Process:
             exchange.result, exchange.error = answer.get("result"), answer.get("error")
         except AdapterError as error:
             self._account_for(error)
-        exchange.after = self._disk()
+        exchange.after = disk()
         self._in_force.append((exchange, [handle for handle in unspent if handle.fired or handle.inferred]))
         return exchange
 
@@ -76,8 +110,8 @@ class Process:
         self.alive = False
         self.subject.kill()
 
-    def kill_quietly(self) -> None:
-        """End whatever is left of it, without making that part of the story."""
+    def _clean_up(self) -> None:
+        """End whatever is left of it, without recording that as a kill in the scenario."""
         if self.subject.returncode is None:
             self.subject.kill()
         self.client.drain()
@@ -109,9 +143,6 @@ class Process:
     def _limit_file_size(self, size: int | None) -> None:
         if self.alive and "error" in (answer := self.client.call({"cmd": "limit_file_size", "bytes": size})):
             raise AdapterError("adapter-bad-message", f"The adapter refused `limit_file_size`: {answer['error']}")
-
-    def _disk(self) -> Snapshot:
-        return take_snapshot(self._root)
 
 
 def _outcome(asked: str, effects: tuple[Effect, ...], performed: list[Performed]) -> Message:

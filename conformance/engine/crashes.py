@@ -6,16 +6,24 @@ snapshot and the first bytes of the write.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from random import Random
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ..evidence.snapshot import Entry, Snapshot, take_snapshot
+from ..evidence.snapshot import Entry, Snapshot
 from ..faults.cuts import cut_position
-from ..faults.model import Cut, Fault, FileCall
-from ..faults.wording import describe
+from ..faults.model import Cut, Fault
+from .driver import Recording
+from .kinds import CRASH
 from .points import Point, points_of
+from .snapshots import CallFilter
+
+# Each state is judged whole, so a long program gets as many snapshots as fit in this much reading.
+_SNAPSHOT_BYTES = 400_000_000
+_BYTES_PER_ENTRY = 4096
+_FEWEST_SNAPSHOTS = 20
+_MOST_SNAPSHOTS = 2000
 
 _CUTS: tuple[Cut, ...] = ("half", "inside-character", "before-newline")
 
@@ -28,35 +36,28 @@ class CrashState(Struct, frozen=True):
     @property
     def fault(self) -> Fault:
         """The real kill that leaves this state."""
-        call = self.point.mutation
-        occurrence = self.point.occurrence
-        return Fault(action="kill", places=(call.place,), operation=call.operation, occurrence=occurrence, cut=self.cut)
-
-    def describe(self) -> str:
-        return describe(self.fault)
+        return structs.replace(self.point.aim(CRASH.fault), cut=self.cut)
 
 
-class Camera:
-    """An `on_mutation` callback that keeps a snapshot from before each wanted call, by its index in the trace."""
-
-    def __init__(self, root: Path, wanted: Callable[[int, FileCall], bool] = lambda index, mutation: True) -> None:
-        self.states: dict[int, Snapshot] = {}
-        self._root = root
-        self._wanted = wanted
-        self._calls = 0
-        self._entries: dict[Entry, Entry] = {}  # so that a file's bytes are held once, however many states show them
-
-    def __call__(self, mutation: FileCall) -> None:
-        if self._wanted(self._calls, mutation):
-            snapshot = take_snapshot(self._root)
-            self.states[self._calls] = {path: self._entries.setdefault(each, each) for path, each in snapshot.items()}
-        self._calls += 1
+def crash_points(first: Recording, seed: int = 0, point: str | None = None) -> CallFilter:
+    """The calls to snapshot in the next run: the named one, or all, unless the first run shows that to be too much."""
+    calls = len(first.trace)
+    size = sum(_BYTES_PER_ENTRY + len(entry.content or b"") for entry in first.final.values())
+    room = min(max(_SNAPSHOT_BYTES // max(size, 1), _FEWEST_SNAPSHOTS), _MOST_SNAPSHOTS)
+    if point is not None:
+        chosen = {each.index for each in points_of(first.trace) if point in each.names}
+    elif calls <= room:
+        chosen = set(range(2 * room))
+    else:
+        opening = room // 4  # the reservation and the first payload come only once
+        chosen = {*range(opening), *Random(seed).sample(range(opening, calls), room - opening)}
+    return lambda index, call: index in chosen
 
 
-def crash_states(trace: Sequence[FileCall], states: Mapping[int, Snapshot], final: Snapshot) -> Iterator[CrashState]:
+def crash_states(points: Sequence[Point], states: Mapping[int, Snapshot], final: Snapshot) -> Iterator[CrashState]:
     """The distinct states at the calls that have a snapshot. `final`, which is no crash, is left out."""
     seen = {frozenset(final.items())}
-    for point in points_of(trace):
+    for point in points:
         if point.index not in states:
             continue
         for state in (CrashState(point, None, states[point.index]), *_mid_write(point, states[point.index], final)):
@@ -66,7 +67,7 @@ def crash_states(trace: Sequence[FileCall], states: Mapping[int, Snapshot], fina
 
 
 def _mid_write(point: Point, before: Snapshot, final: Snapshot) -> Iterator[CrashState]:
-    call = point.mutation
+    call = point.call
     entry = before.get(call.path)
     if call.operation != "write" or entry is None or entry.content is None:
         return

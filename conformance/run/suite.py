@@ -9,13 +9,14 @@ from collections.abc import Callable, Sequence
 from msgspec import structs
 
 from ..adapter.diagnoses import AdapterError
+from ..drivers.adapter_process import AdapterConfig
 from ..faults.model import FaultError
 from ..gate.settings import Settings
 from ..model.results import INTERRUPTED, Case, Examination, Problem
 from ..parallel import cores
-from .library import LIBRARY
-from .referee import Referee
-from .rig import Rig
+from ..scenarios.library import LIBRARY
+from ..wording import some
+from .runner import ScenarioRunner
 
 Progress = Callable[[int, str], object]  # after each scenario: how many there are, and its id
 
@@ -25,35 +26,40 @@ _SCENARIOS_PER_WORKER = 6  # fewer do not repay a worker's start
 _MAX_DEFAULT_JOBS = 16
 
 
-def examine(rig: Rig, work: Callable[[Referee, Examination], None]) -> Examination:
+def examine(config: AdapterConfig, work: Callable[[ScenarioRunner, Examination], None]) -> Examination:
     """Greet the adapter and do some work with it. However that ends, there is an examination to report."""
     started = time.monotonic()
-    examination = Examination(command="run", subject=shlex.join(rig.command or ()) or "the reference writer")
+    examination = Examination(command="run", subject=shlex.join(config.command or ()) or "the reference writer")
     try:
-        referee = Referee(rig)
-        hello = referee.hello
+        runner = ScenarioRunner(config)
+        hello = runner.hello
         examination.subject = f"{hello.name} {hello.version}".strip()
-        examination.tier, examination.profiles = referee.tier, hello.profiles
-        work(referee, examination)
+        examination.tier, examination.profiles = runner.tier, hello.profiles
+        work(runner, examination)
     except AdapterError as error:
         examination.problems.append(error.problem)
     except FaultError as error:
         examination.problems.append(Problem("fault-failed", f"Faults cannot be injected: {error}."))
     except KeyboardInterrupt:
         examination.problems.append(INTERRUPTED)
+    examination.notes += _notes_of(examination.cases)
     examination.seconds = time.monotonic() - started
     return examination
 
 
 def run_suite(
-    rig: Rig, settings: Settings, *, gateways: Sequence[str] = (), progress: Progress = lambda total, name: None
+    config: AdapterConfig,
+    settings: Settings,
+    *,
+    gateways: Sequence[str] = (),
+    progress: Progress = lambda total, name: None,
 ) -> Examination:
     selected = settings.selection.pick_scenarios(LIBRARY)
 
-    def work(referee: Referee, examination: Examination) -> None:
+    def work(runner: ScenarioRunner, examination: Examination) -> None:
         from .schedule import schedule
 
-        names = [name for name in selected if referee.applies(LIBRARY[name])]
+        names = [name for name in selected if runner.applies(LIBRARY[name])]
         cases: dict[str, Case] = {}
 
         def on_case(case: Case) -> bool:
@@ -64,14 +70,20 @@ def run_suite(
         if names:
             # The longest first, so that the workers finish together.
             order = sorted(names, key=lambda name: not LIBRARY[name].sweep) if not settings.fail_fast else names
-            sent = structs.replace(referee.rig, tier=None if gateways else referee.tier)
+            sent = structs.replace(runner.config, tier=None if gateways else runner.tier)
             jobs = settings.jobs or _default_jobs(names)
             examination.problems += schedule(order, sent, on_case, jobs=jobs, gateways=gateways)
         examination.cases = [cases.get(name) or _unplayed(name) for name in names]
         if gateways:
             examination.tier = "the best of each machine"
 
-    return examine(structs.replace(rig, keep_evidence=settings.report_dir is not None), work)
+    return examine(structs.replace(config, keep_evidence=settings.report_dir is not None), work)
+
+
+def _notes_of(cases: Sequence[Case]) -> list[str]:
+    """Each note once, with the scenarios that it is about."""
+    notes = dict.fromkeys(note for case in cases for note in case.notes)
+    return [f"{some([case.name for case in cases if note in case.notes], 3)}: {note}" for note in notes]
 
 
 def _default_jobs(names: Sequence[str]) -> int:

@@ -1,0 +1,220 @@
+"""Runs an unmodified program, each time in a fresh audit directory, and notes all that it does."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct, structs
+
+from corteza_ref.format.lines import open_regular
+
+from ..engine.driver import Recording
+from ..engine.snapshots import CallFilter, SnapshotRecorder
+from ..evidence.observation import Notices, Observation, ProgramResult
+from ..evidence.snapshot import Snapshot, restore_snapshot
+from ..evidence.streams import parsed_streams
+from ..faults.model import Fault, FaultError, FileCall
+from ..faults.places import place_of
+from ..faults.subject import Subject
+from ..model.results import Problem
+from ..wording import ending
+
+PLACEHOLDER = "{dir}"
+DIRECTORY_VARIABLE = "CORTEZA_AUDIT_DIR"
+
+_CLEAN_TIMEOUT = 300.0
+_LEAST_TIMEOUT = 10.0
+_SLOWDOWN_ALLOWED = 10
+_USUAL_UMASK = 0o022  # a stricter one would hide a writer that leaves its modes to the umask
+
+
+class Program(Struct, frozen=True, kw_only=True):
+    command: tuple[str, ...]
+    notices: Notices = Notices()
+    notice_file: str | None = None
+
+    @property
+    def shares_a_notice_file(self) -> bool:
+        return self.notice_file is not None and PLACEHOLDER not in self.notice_file
+
+    def command_for(self, root: Path) -> list[str]:
+        return [word.replace(PLACEHOLDER, str(root)) for word in self.command]
+
+
+class UnsweepableError(Exception):
+    def __init__(self, code: str, message: str, hint: str, detail: str = "") -> None:
+        self.problem = Problem(code, message, hint, detail)
+
+
+class ProgramDriver:
+    """Its directories are made in `scratch`. With no `timeout`, that of a faulted run follows from the clean runs."""
+
+    def __init__(self, program: Program, scratch: Path, timeout: float | None = None) -> None:
+        self._program = program
+        self._scratch = scratch
+        self._timeout = timeout
+        self._clean_seconds = 0.0
+        self._clean_calls = 0
+
+    def run_clean(self, snapshot_before: CallFilter | None = None) -> Recording:
+        """A run that succeeds and writes a stream in sight of the trace, or else UnsweepableError."""
+        timeout = self._timeout or _CLEAN_TIMEOUT
+        recording = self._run(timeout, (), snapshot_before, {})
+        _require_success(result_of(recording), timeout)
+        _require_streams(recording)
+        self._clean_seconds = self._clean_seconds or result_of(recording).seconds
+        self._clean_calls = len(recording.trace)
+        return recording
+
+    def run_faulted(self, faults: Sequence[Fault], snapshot_before: CallFilter | None = None) -> Recording:
+        return self._run_twice_if_slow(faults, snapshot_before, {})
+
+    def restart(self, leftovers: Snapshot) -> Recording:
+        """The host's own files are left out: how it recovers those is no matter for its audit writer."""
+        records = [path for path in leftovers if place_of(path) != "other"]
+        kept = {*records, *(str(folder) for path in records for folder in PurePosixPath(path).parents)}
+        return self._run_twice_if_slow((), None, {path: entry for path, entry in leftovers.items() if path in kept})
+
+    def _run_twice_if_slow(self, faults: Sequence[Fault], wanted: CallFilter | None, leftovers: Snapshot) -> Recording:
+        timeout = self._timeout or _LEAST_TIMEOUT + _SLOWDOWN_ALLOWED * self._clean_seconds
+        recording = self._run(timeout, faults, wanted, leftovers)
+        if result_of(recording).status is None:  # a busy machine is no hang
+            return self._run(2 * timeout, faults, wanted, leftovers)
+        return recording
+
+    def _run(
+        self, timeout: float, faults: Sequence[Fault], wanted: CallFilter | None, leftovers: Snapshot
+    ) -> Recording:
+        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
+            root = Path(folder, "audit").resolve()
+            root.mkdir(0o700)
+            restore_snapshot(leftovers, root)
+            recording = run_program(self._program, root, timeout, faults, wanted, patience=2 * self._clean_calls + 20)
+        result = result_of(recording)
+        stdout = result.stdout.replace(os.fsencode(root.parent), b"{scratch}")  # so that runs can be compared
+        recording.observations[0].program = structs.replace(result, stdout=stdout)
+        return recording
+
+
+def run_program(
+    program: Program,
+    root: Path,
+    timeout: float,
+    faults: Sequence[Fault] = (),
+    snapshot_before: CallFilter | None = None,
+    *,
+    patience: int | None = None,
+) -> Recording:
+    """A lasting fault lifts after `patience` failed calls, so that a writer that retries until it succeeds can end."""
+    recorder = SnapshotRecorder(root, snapshot_before)
+    before = recorder.take()
+    log = _NoticeFile(program.notice_file, root)
+
+    def on_call(call: FileCall) -> None:
+        recorder.on_call(call)
+        if patience is not None and any(handle.failures >= patience for handle in subject.armed):
+            subject.lift()
+
+    command, env = program.command_for(root), os.environ | {DIRECTORY_VARIABLE: str(root)}
+    subject = Subject(command, root, "seccomp", env=env, umask=_USUAL_UMASK, faults=faults, on_mutation=on_call)
+    started = time.monotonic()
+    with subject:
+        status, stdout, raw_stderr = _finish(subject, started + timeout)
+        seconds = time.monotonic() - started
+        lifted = not any(handle.fired and handle.active for handle in subject.armed)
+
+    stderr = raw_stderr.decode(errors="replace")
+    observation = Observation(
+        before=before,
+        after=recorder.take_final(),
+        states=list(recorder.before_calls.values()),
+        trace=subject.trace,
+        faulted=subject.faulted,
+        killed=status != 0,  # a program that failed has one thing wrong with it, and what it left unwritten is no other
+        lifted=lifted,
+        stderr=log.news() if program.notice_file else stderr,
+        notices=program.notices,
+        program=ProgramResult(status=status, stdout=stdout, stderr=stderr, seconds=seconds),
+    )
+    return Recording(
+        observations=[observation],
+        snapshots=recorder.before_calls,
+        fired=[handle.fault for handle in subject.armed if handle.fired],
+        unfired=[handle.fault for handle in subject.armed if not handle.fired],
+        unexplained=subject.unexplained(),
+        logs={"stdout.txt": stdout, "stderr.txt": stderr.encode()},
+    )
+
+
+def result_of(recording: Recording) -> ProgramResult:
+    result = recording.observations[0].program
+    assert result
+    return result
+
+
+def _require_success(result: ProgramResult, timeout: float) -> None:
+    stderr = "\n".join(result.last_stderr_lines)
+    if result.status is None:
+        message = f"With no fault injected, the program or a process that it started ran for over {timeout:g} seconds."
+        hint = "Give it a task that ends by itself, leaving nothing running, or raise --timeout."
+        raise UnsweepableError("clean-run-hung", message, hint, stderr)
+    if result.status:
+        message = f"With no fault injected, the program {ending(result.status)}."
+        hint = "It must succeed each time that it is run, from the current directory, with nothing on stdin."
+        raise UnsweepableError("clean-run-failed", message, hint, stderr)
+
+
+def _require_streams(run: Recording) -> None:
+    written = {path for path, entry in run.final.items() if entry.content and place_of(path) == "stream"}
+    if any(call.place == "stream" and call.operation == "write" for call in run.trace):
+        if foreign := sorted(written - parsed_streams(run.final).keys()):
+            message = f"{foreign[0]} is named like a stream but holds no audit records, so faults would reach it too."
+            hint = (
+                "Keep transcripts and other logs out of the audit directory. A record has a `type` and a `stream_id`."
+            )
+            raise UnsweepableError("not-a-stream", message, hint)
+        return
+    if written:
+        message = "A stream was written, but not by calls that can be observed, so no fault can reach it."
+        hint = "The writer must descend from the command, not from a daemon as with `docker run`, and not use mmap."
+        raise UnsweepableError("not-observable", message, hint)
+    message = "The program wrote no stream in the audit directory."
+    hint = f"Put {PLACEHOLDER} in the command where it takes that directory, or have it read {DIRECTORY_VARIABLE}."
+    raise UnsweepableError("nothing-written", message, hint, "\n".join(result_of(run).last_stderr_lines))
+
+
+def _finish(subject: Subject, deadline: float) -> tuple[int | None, bytes, bytes]:
+    """Wait for the command and for all that it started: a background process may have a stream of its own."""
+    try:
+        stdout, stderr = subject.communicate(timeout=deadline - time.monotonic())
+    except subprocess.TimeoutExpired as expired:
+        return None, expired.stdout or b"", expired.stderr or b""
+    ended = subject.wait_for_descendants(deadline - time.monotonic())
+    return subject.returncode if ended else None, stdout, stderr
+
+
+class _NoticeFile:
+    """What one run adds to the file that the program logs to. The file itself is the user's, and is only read."""
+
+    def __init__(self, template: str | None, root: Path) -> None:
+        self._path = Path(template.replace(PLACEHOLDER, str(root))) if template else None
+        self._content, self._changed = self._read()
+
+    def news(self) -> str:
+        content, changed = self._read()
+        rewritten = content == self._content and changed != self._changed
+        return (content if rewritten else content.removeprefix(self._content)).decode("utf-8-sig", "replace")
+
+    def _read(self) -> tuple[bytes, int]:
+        if self._path is None or not self._path.exists():
+            return b"", 0
+        try:
+            with open_regular(self._path, follow_symlinks=True) as file:
+                return file.read(), os.fstat(file.fileno()).st_mtime_ns
+        except OSError as error:
+            raise FaultError(f"cannot read the notice file {self._path}: {error.strerror}") from None

@@ -1,0 +1,132 @@
+"""Carries out a plan, and accuses a writer only of what is not its own variation or the doing of a parallel copy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from functools import cached_property
+
+from msgspec import structs
+
+from ..model.results import Case
+from ..parallel import Pool
+from ..wording import count, some
+from .clean import CleanRuns
+from .driver import Driver
+from .grouping import FindingGroups
+from .kinds import CLEAN, CRASH
+from .plan import Plan, Trial
+from .trials import Outcome, TrialRunner
+
+_HOST_RESULT = {"host.exit-status", "host.output"}
+_HOST_FAILURE = {"host.exit-status", "host.finishes"}
+
+
+class Series:
+    """The results gather in `groups`, and stay there if the driver raises. Work with no fault needs no `clean` runs.
+
+    `stop` is asked after each outcome that has findings. `progress` is told of each run, and how many are planned.
+    """
+
+    def __init__(
+        self,
+        driver: Driver,
+        clean: CleanRuns | None,
+        plan: Plan,
+        groups: FindingGroups,
+        *,
+        keep_evidence: bool,
+        jobs: int = 1,
+        stop: Callable[[Outcome, Case], bool] = lambda outcome, case: False,
+        progress: Callable[[int, str], object] = lambda total, fault: None,
+    ) -> None:
+        self.outcomes: list[tuple[Trial, Outcome]] = []  # of the runs, without their findings and evidence
+        self._driver, self._clean, self._plan, self._groups = driver, clean, plan, groups
+        self._jobs, self._stop, self._progress = jobs, stop, progress
+        self._runner = TrialRunner(driver, clean.expected if clean else (), keep_evidence)
+        self._clean_outcome: Outcome | None = None
+        self._first_changed_result: Trial | None = None
+        self._notes: list[str] = []
+
+    def carry_out(self) -> None:
+        self._try_everything()
+        while self._accuses() and (self._varies_by_itself() or self._copies_collide()):
+            self._try_everything()
+
+    @property
+    def clean_outcome(self) -> Outcome:
+        assert self._clean
+        self._clean_outcome = self._clean_outcome or self._runner.judge_clean(self._clean.recording)
+        return self._clean_outcome
+
+    def blind_spots(self) -> Iterator[str]:
+        """What could not be judged, and why."""
+        if any(expected.records is None for expected in self._runner.expected):
+            yield "Clean runs write different events, so the counts in gaps were not judged."
+        if self._clean and (paths := list(self._clean.recording.unexplained)):
+            yield f"Not observable, so not faulted: no traced call wrote {some(paths, 3)}."
+        elif runs := sum(bool(outcome.unexplained) for _, outcome in self.outcomes):
+            yield f"Not observable: in {count(runs, 'run')}, files changed with no traced call."
+        yield from self._notes
+
+    def _try_everything(self) -> None:
+        self._groups.clear()
+        self.outcomes, self._first_changed_result = [], None
+        with closing(self._each_outcome()) as outcomes:
+            for outcome in outcomes:
+                is_faulted = self._clean and outcome.kind != CLEAN
+                self._groups.add(outcome, self.clean_outcome.findings if outcome.findings and is_faulted else ())
+                if outcome.findings and self._stop(outcome, self._groups.case(outcome.kind)):
+                    return
+
+    def _each_outcome(self) -> Generator[Outcome, None, None]:
+        if self._clean:
+            if self._plan.judges_clean:
+                yield self.clean_outcome
+            for state in self._plan.crash_states:
+                yield self._runner.judge_crash(state, self._clean.recording)
+        trials = self._plan.restarts + self._plan.trials
+        with closing(self._attempt_all(trials)) as attempts:
+            for trial, outcome in attempts:
+                self._progress(len(trials), trial.describe())
+                if trial.leftovers is not None and outcome.rules & _HOST_FAILURE and not self._can_restart:
+                    continue
+                if outcome.rules & _HOST_RESULT:
+                    self._first_changed_result = self._first_changed_result or trial
+                self.outcomes.append((trial, structs.replace(outcome, exercised=set(), findings=[], evidence={})))
+                yield outcome
+
+    def _attempt_all(self, trials: list[Trial]) -> Generator[tuple[Trial, Outcome], None, None]:
+        if (jobs := min(self._jobs, len(trials))) <= 1:
+            yield from ((trial, self._runner.attempt(trial)) for trial in trials)
+            return
+        with closing(Pool(jobs)) as pool:
+            yield from pool.map(self._runner.attempt, trials)
+
+    def _accuses(self) -> bool:
+        """Whether any finding came from a run, and so may rest on what was expected of it."""
+        return any(self._groups.case(kind).findings for kind in {trial.kind for trial, _ in self.outcomes})
+
+    def _varies_by_itself(self) -> bool:
+        if not (self._clean and self._plan.trials and self._clean.revise(self._driver)):
+            return False
+        self._runner, self._clean_outcome = structs.replace(self._runner, expected=self._clean.expected), None
+        return True
+
+    def _copies_collide(self) -> bool:
+        """Copies of a program that share a port or a file disturb each other, which is no fault of the writer."""
+        suspect = self._first_changed_result
+        if suspect is None or self._jobs == 1 or self._runner.attempt(suspect).rules & _HOST_RESULT:
+            return False
+        self._jobs = 1
+        self._notes.append("Copies of the program disturbed each other, so they were run one at a time.")
+        return True
+
+    @cached_property
+    def _can_restart(self) -> bool:
+        """A program that needs an empty directory fails after a clean run too, so no crash is the cause."""
+        assert self._clean
+        if not self._runner.attempt(Trial(CRASH.name, leftovers=self._clean.recording.final)).rules & _HOST_FAILURE:
+            return True
+        self._notes.append("The program fails in a directory that it has used before, so restarts were not judged.")
+        return False

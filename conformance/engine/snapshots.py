@@ -1,0 +1,60 @@
+"""Many snapshots of one directory, at the cost of what changed between them."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ..evidence.snapshot import Entry, Snapshot, read_entry, take_snapshot
+from ..faults.model import FileCall
+
+CallFilter = Callable[[int, FileCall], bool]  # takes a call's index in the trace, and the call
+
+# Two changes in one tick of a file system's clock get the same time. A tick is at most 10 ms, or else whole seconds.
+_FINE_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+
+class SnapshotRecorder:
+    """A file is read again only if its status may hide a change, and snapshots share the entries that are equal."""
+
+    def __init__(self, root: Path, wanted: CallFilter | None = None) -> None:
+        self.before_calls: dict[int, Snapshot] = {}
+        self._root = root
+        self._wanted = wanted
+        self._calls = 0
+        self._lock = threading.Lock()
+        self._latest: Snapshot = {}
+        self._entries: dict[str, Entry] = {}
+        self._versions: dict[str, tuple[int, ...]] = {}
+
+    def on_call(self, call: FileCall) -> Snapshot | None:
+        """Show it each traced call while the call is paused. Returns the snapshot, if one was wanted."""
+        index, self._calls = self._calls, self._calls + 1
+        if self._wanted and self._wanted(index, call):
+            self.before_calls[index] = self.take()
+        return self.before_calls.get(index)
+
+    def take(self) -> Snapshot:
+        with self._lock:
+            if (snapshot := take_snapshot(self._root, self._read)) != self._latest:
+                self._latest = snapshot
+            return self._latest
+
+    def take_final(self) -> Snapshot:
+        """Read every file again, since a write through a memory map need not change a file's status."""
+        self._versions.clear()
+        return self.take()
+
+    def _read(self, path: str, status: os.stat_result) -> Entry:
+        version = status.st_ino, status.st_size, status.st_mode, status.st_mtime_ns, status.st_ctime_ns
+        if self._versions.get(path) != version:
+            tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
+            next_change_will_show = time.time_ns() - status.st_ctime_ns > tick
+            if (entry := read_entry(path, status)) != self._entries.get(path):
+                self._entries[path] = entry
+            self._versions[path] = version if next_change_will_show else ()
+        return self._entries[path]

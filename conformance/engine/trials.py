@@ -1,0 +1,120 @@
+"""One trial: have the driver run the work, and judge what it saw against the clean runs."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct, field, structs
+
+from ..evidence.excerpts import attach_excerpts
+from ..evidence.observation import Observation
+from ..evidence.snapshot import Snapshot
+from ..faults.model import Fault, FileCall, Place
+from ..faults.places import is_payload
+from ..faults.wording import describe
+from ..model.results import Finding, Summary
+from ..rules.judgement import Judgement
+from .crashes import CrashState
+from .driver import Driver, Recording
+from .judging import Expected, judge, judge_crash
+from .kinds import CLEAN, CRASH
+from .plan import Trial
+
+_MAX_STATES = 50
+
+
+class Outcome(Struct, kw_only=True):
+    """What came of one trial. Small enough to send back from a worker."""
+
+    kind: str
+    point: int | None = None
+    fault: str | None = None
+    fired: bool = True
+    unfired: Sequence[Fault] = ()
+    place: Place | None = None  # of the last call that failed
+    exercised: set[str] = field(default_factory=set)
+    findings: list[Finding] = field(default_factory=list)
+    summary: Summary = field(default_factory=Summary)
+    evidence: dict[str, bytes] = field(default_factory=dict)
+    unexplained: dict[str, str] = field(default_factory=dict)
+    seconds: float = 0.0
+
+    @property
+    def rules(self) -> set[str]:
+        return {finding.rule for finding in self.findings}
+
+
+class TrialRunner(Struct, frozen=True):
+    """All that a worker needs to carry out any trial."""
+
+    driver: Driver
+    expected: Sequence[Expected]  # for each observation of a run; empty if there were no clean runs
+    keep_evidence: bool
+
+    def attempt(self, trial: Trial) -> Outcome:
+        started = time.monotonic()
+        outcome = Outcome(kind=trial.kind, point=trial.point.index if trial.point else None)
+        if trial.leftovers is not None:
+            recording = self.driver.restart(trial.leftovers)
+            outcome.fault = trial.describe()
+            self._judge(outcome, recording, recording.observations, ())
+        else:
+            recording = self.driver.run_faulted(trial.faults, _Erasures() if trial.faults else None)
+            outcome.fault = "; then ".join(dict.fromkeys(map(describe, recording.fired))) or None
+            outcome.fired, outcome.unfired = bool(recording.fired), recording.unfired
+            outcome.place = next((call.place for call in reversed(recording.trace) if call.injected), None)
+            if outcome.fired or not trial.faults:  # a run that missed its fault says nothing of that fault
+                self._judge(outcome, recording, recording.observations, self.expected)
+        outcome.unexplained = recording.unexplained
+        outcome.seconds = time.monotonic() - started
+        return outcome
+
+    def judge_clean(self, clean: Recording) -> Outcome:
+        """The program's result is not judged, and of the states only those that could show a stream rewritten."""
+        trace = clean.trace
+        states = [state for index, state in clean.snapshots.items() if _may_rewrite_stream(trace[index])]
+        observations = [structs.replace(each, states=states[:_MAX_STATES], program=None) for each in clean.observations]
+        outcome = Outcome(kind=CLEAN, seconds=sum(each.program.seconds for each in clean.observations if each.program))
+        self._judge(outcome, clean, observations, self.expected)
+        return outcome
+
+    def judge_crash(self, state: CrashState, clean: Recording) -> Outcome:
+        started = time.monotonic()
+        outcome = Outcome(kind=CRASH.name, point=state.point.index, fault=describe(state.fault))
+        self._note(outcome, judge_crash(state.snapshot, clean.observations[0]), clean, state.snapshot)
+        outcome.seconds = time.monotonic() - started
+        return outcome
+
+    def _judge(
+        self, outcome: Outcome, recording: Recording, observations: Iterable[Observation], expected: Sequence[Expected]
+    ) -> None:
+        for index, observation in enumerate(observations):
+            judgement, outcome.summary = judge(observation, expected[index] if expected else None)
+            host_files = observation.conversation.host_files if observation.conversation else {}
+            self._note(outcome, judgement, recording, observation.after | host_files)
+
+    def _note(self, outcome: Outcome, judgement: Judgement, recording: Recording, disk: Snapshot) -> None:
+        attach_excerpts(judgement.findings, disk)
+        outcome.exercised |= judgement.exercised
+        outcome.findings += judgement.findings
+        if self.keep_evidence and judgement.findings and not outcome.evidence:
+            outcome.evidence = recording.evidence(disk)
+
+
+class _Erasures:
+    """Picks the calls that could erase a breach: a wrong state that none of them follows lasts to the end."""
+
+    def __init__(self) -> None:
+        self._left = _MAX_STATES
+
+    def __call__(self, index: int, call: FileCall) -> bool:
+        erases = _may_rewrite_stream(call) or (call.existed and is_payload(call.path)) or is_payload(call.source)
+        self._left -= erases
+        return erases and self._left >= 0
+
+
+def _may_rewrite_stream(call: FileCall) -> bool:
+    appends = call.flags & (os.O_APPEND | os.O_TRUNC) == os.O_APPEND
+    return call.place == "stream" and call.operation not in ("write", "sync") and not appends

@@ -1,0 +1,190 @@
+"""The course of `sweep`: takes an unmodified program to the engine, and says how much was tried."""
+
+from __future__ import annotations
+
+import shlex
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from .drivers.program import Program, ProgramDriver, UnsweepableError
+from .engine.clean import CleanRuns
+from .engine.crashes import crash_points
+from .engine.grouping import FindingGroups
+from .engine.kinds import ABOUT, CLEAN, CRASH
+from .engine.plan import make_plan
+from .engine.series import Series
+from .engine.trials import Outcome
+from .evidence.observation import Notices
+from .faults.model import FaultError, LaunchError
+from .faults.tiers import best_tier, probe
+from .gate.errors import SettingsError
+from .gate.settings import Settings
+from .model.results import Case, Examination, Problem, SweepMap
+from .parallel import WorkerDiedError, cores
+from .wording import count
+
+DEFAULT_MAX_RUNS = 600
+
+Progress = Callable[[int, str], object]  # after each run: how many are planned, and its fault
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    max_runs: int = DEFAULT_MAX_RUNS
+    seed: int = 0
+    point: str | None = None
+    timeout: float | None = None
+    ignore_stdout: bool = False
+
+
+def sweep(
+    program: Program, options: Options, settings: Settings, progress: Progress = lambda total, fault: None
+) -> Examination:
+    started = time.monotonic()
+    kinds = settings.selection.pick_scenarios(ABOUT)
+    examination = Examination(command="sweep", subject=shlex.join(program.command))
+    try:
+        examination.tier = _require_tracing()
+        with tempfile.TemporaryDirectory(prefix="corteza-sweep-", ignore_cleanup_errors=True) as scratch:
+            _Sweep(program, options, settings, kinds, Path(scratch), progress).carry_out(examination)
+    except UnsweepableError as error:
+        examination.problems.append(error.problem)
+    except LaunchError as error:
+        examination.problems.append(Problem("cannot-start", str(error), "Check the command after `--`."))
+    except (FaultError, WorkerDiedError) as error:
+        examination.problems.append(Problem("sweep-failed", f"The sweep could not go on: {error}."))
+    examination.seconds = time.monotonic() - started
+    return examination
+
+
+def _require_tracing() -> str:
+    if (tier := best_tier()) != "seccomp":
+        message = f"A sweep needs the seccomp tier, which is not available: {probe()[0].reason}."
+        hint = "Sweep on Linux or in a Linux container. `run` and `check` work here; `doctor` has the details."
+        raise UnsweepableError("tier-unavailable", message, hint)
+    return tier
+
+
+class _Sweep:
+    def __init__(
+        self,
+        program: Program,
+        options: Options,
+        settings: Settings,
+        kinds: list[str],
+        scratch: Path,
+        progress: Progress,
+    ) -> None:
+        self.program, self.options, self.settings, self.kinds = program, options, settings, kinds
+        driver = ProgramDriver(program, scratch, options.timeout)
+        snapshots = partial(crash_points, seed=options.seed, point=options.point)
+        self.clean = CleanRuns(driver, snapshots, ignore_stdout=options.ignore_stdout)
+        self._require_point()
+        self.plan = make_plan(self.clean, kinds, limit=options.max_runs, seed=options.seed, point=options.point)
+        self.plan.judges_clean = True
+        excuses = settings.baseline.reasons() if settings.baseline else {}
+        self.groups = FindingGroups(self._replay_command, lambda rule, kind: excuses.get(("sweep", rule, kind)))
+        self.series = Series(
+            driver,
+            self.clean,
+            self.plan,
+            self.groups,
+            keep_evidence=settings.report_dir is not None,
+            jobs=1 if program.shares_a_notice_file else settings.jobs or cores(),
+            stop=self._should_stop,
+            progress=progress,
+        )
+
+    def carry_out(self, examination: Examination) -> None:
+        self.series.carry_out()
+        groups, tried = self.groups, self.groups.tried
+        planned = Counter(trial.kind for trial in self.plan.trials)
+        for kind in self.kinds:
+            if tried[kind] < planned[kind]:
+                groups.case(kind).skipped = "the sweep stopped early"
+            elif not groups.fired[kind]:
+                groups.case(kind).skipped = "its fault never fired" if tried[kind] else self._why_untried(kind)
+        if tried.keys() & planned and not any(groups.fired[kind] for kind in planned):
+            message = "No fault fired: the program did not repeat the calls of its clean run."
+            examination.problems.append(Problem("nothing-fired", message, "Give it the same work each time."))
+        examination.cases = [groups.cases[kind] for kind in ABOUT if kind in groups.cases]
+        for case in examination.cases:
+            case.findings.sort(key=lambda finding: finding.rule)
+        examination.summary = self.series.clean_outcome.summary
+        examination.notes = [*self._notes(), *self.series.blind_spots()]
+        examination.sweep = SweepMap(
+            points=tuple(point.describe() for point in self.clean.points),
+            faults=tuple(kind for kind in ABOUT if kind != CLEAN and tried[kind]),
+            cells=tuple(groups.cells.values()),
+            sampled=bool(self.plan.left_out) or self._crashes_sampled(),
+        )
+
+    def _should_stop(self, outcome: Outcome, case: Case) -> bool:
+        """For --fail-fast, or for a hang, which would recur at great cost."""
+        fatal = structs.replace(self.settings, fail_fast=True).stoppers("sweep", outcome.kind)
+        return "host.finishes" in outcome.rules & fatal or self.settings.stops_after("sweep", case)
+
+    def _notes(self) -> Iterator[str]:
+        plan, seed = self.plan, self.options.seed
+        faulted = [outcome for trial, outcome in self.series.outcomes if trial.leftovers is None]
+        restarts = len(self.series.outcomes) - len(faulted)
+        fired = sum(outcome.fired for outcome in faulted)
+        yield (
+            f"The program changes the audit directory in {count(len(self.clean.points), 'call')}. "
+            f"Judged {count(self.groups.tried[CRASH.name] - restarts, 'crash state')}, "
+            f"{count(restarts, 'restart')} and {count(fired, 'run')} with a fault."
+        )
+        if fired < len(faulted):
+            yield f"In {count(len(faulted) - fired, 'more run')} the program never made the call that was to fail."
+        if plan.left_out:
+            possible = len(plan.trials) + plan.left_out
+            yield (
+                f"The faults are a sample, with seed {seed}: {len(plan.trials):,} of {possible:,}. "
+                f"--max-runs {possible} tries them all."
+            )
+        if self._crashes_sampled():
+            snapshots = len(self.clean.recording.snapshots)
+            yield f"The crash states come from a sample of {count(snapshots, 'point')}, with seed {seed}."
+        if plan.crash_states and not plan.restarts:
+            yield "The program pins or expires payloads, so it was not restarted on crash states."
+        hung = any("host.finishes" in cell.rules for cell in self.groups.cells.values())
+        if hung and len(faulted) < len(plan.trials):
+            yield "The sweep stopped at the first hang."
+        if self.clean.expected[0].stdout is None and not self.options.ignore_stdout:
+            yield "Clean runs print different things, so stdout was not compared."
+
+    def _why_untried(self, kind: str) -> str:
+        if kind == CRASH.name:
+            return "no crash state was judged"
+        if make_plan(self.clean, [kind], point=self.options.point).trials:
+            return "the sample left it out"
+        return "the program makes no call that it applies to"
+
+    def _crashes_sampled(self) -> bool:
+        has_all = len(self.clean.recording.snapshots) >= len(self.clean.points)
+        return CRASH.name in self.kinds and not (self.options.point or has_all)
+
+    def _require_point(self) -> None:
+        names = [name for point in self.clean.points for name in point.names]
+        if self.options.point not in (None, *names):
+            last = ", ".join({name.rpartition(":")[0]: name for name in names}.values())
+            raise SettingsError(f"the program makes no call {self.options.point!r}; the last of each sort are {last}")
+
+    def _replay_command(self, outcome: Outcome) -> str:
+        options, notices, usual = self.options, self.program.notices, Notices()
+        flags = {
+            "--scenario": outcome.kind,
+            "--point": None if outcome.point is None else self.clean.points[outcome.point].name,
+            "--timeout": options.timeout and f"{options.timeout:g}",
+            "--write-notice": notices.write_failure != usual.write_failure and notices.write_failure,
+            "--quota-notice": notices.quota != usual.quota and notices.quota,
+            "--notice-file": self.program.notice_file,
+        }
+        words = [word for flag, value in flags.items() if value for word in (flag, value)]
+        words += ["--ignore-stdout"] * options.ignore_stdout
+        return shlex.join(["corteza-conformance", "sweep", *words, "--", *self.program.command])

@@ -1,1 +1,0 @@
-"""Faults at every point of an unmodified program."""
