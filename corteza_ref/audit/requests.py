@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from ..providers.prices import estimate_cost
+from ..providers.reply import Billing
 from ..providers.usage import normalise_usage
 from .conditions import Condition, condition_fields, credentials_in
 from .encoding import JsonObject, as_text, optional_text, plain_object
@@ -24,6 +25,7 @@ class Reply(TypedDict, total=False):
     """What is known of a provider's answer."""
 
     raw_usage: object
+    billing: Billing | None
     reported_model: str | None
     response_id: str | None
     stop_reason: str | None
@@ -162,7 +164,18 @@ class Attempt(Span):
         return {**normalise_usage(raw_usage), "cost": self._cost(raw_usage, model)}
 
     def _cost(self, raw_usage: JsonObject, model: str | None) -> float | None:
+        counts = normalise_usage(raw_usage)
+        if counts["input_tokens"] is None or counts["output_tokens"] is None:
+            return None  # the format allows no cost then, even a stated one
         try:
-            return estimate_cost(self._runtime.prices, raw_usage, model, self._request.provider, self._runtime.now())
+            return estimate_cost(
+                self._runtime.prices,
+                raw_usage,
+                model,
+                self._request.provider,
+                self._runtime.now(),
+                requested_model=self._request.model,
+                billing=self._reply.get("billing"),
+            )
         except Exception:
             return None  # broken prices are no reason to lose the counts

@@ -1,4 +1,4 @@
-"""From the bytes of a reply to its JSON values, as they arrive: one document, NDJSON or server-sent events."""
+"""From the bytes of a reply to its JSON values, as they arrive: a document, NDJSON, SSE or AWS frames."""
 
 import codecs
 import io
@@ -6,6 +6,8 @@ import json
 import re
 from collections.abc import Iterator
 from typing import Literal
+
+from .aws_frames import AwsFrames
 
 # A longer event or document is skipped, which bounds the memory that one reply can take.
 MAX_EVENT_CHARS = 64 * 2**20
@@ -19,7 +21,9 @@ class Framer:
     """Tells the framing from the first line. Whatever does not parse is skipped."""
 
     def __init__(self) -> None:
-        self.framing: Literal["sse", "ndjson", "document"] | None = None
+        self.framing: Literal["sse", "ndjson", "document", "aws"] | None = None
+        self._aws_frames = AwsFrames()
+        self._has_begun = False
         # Only CR, LF and CRLF end a line: U+2028 and its kin occur raw inside strings.
         self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), True)
         self._line = _Buffer()
@@ -28,6 +32,13 @@ class Framer:
 
     def feed(self, chunk: bytes, *, final: bool = False) -> Iterator[object]:
         """The values that this chunk completes. OpenAI's end marker comes as `DONE`."""
+        if chunk and not self._has_begun:
+            self._has_begun = True
+            if chunk[0] == 0:  # the top byte of a frame's length, which no text starts with
+                self.framing = "aws"
+        if self.framing == "aws":
+            yield from self._aws_frames.feed(chunk)
+            return
         *whole, rest = self._decoder.decode(chunk, final).split("\n")
         for piece in whole:
             self._line.add(piece)

@@ -13,8 +13,9 @@ _MONTH, _DAY = "(?:0[1-9]|1[0-2])", "(?:0[1-9]|[12][0-9]|3[01])"
 _DATE_SUFFIX = re.compile(rf"[-@]20[0-9][0-9](?:-{_MONTH}-{_DAY}|{_MONTH}{_DAY})\Z")
 # The tier is the first word after `claude` and its version, if that comes first: claude-3-5-haiku, claude-opus-4-6.
 _CLAUDE_TIER = re.compile(r"(?:^|[/.:]|^(?:[a-z]+[-_]+)+)claude[0-9]?(?:[-_. ]v?[0-9]+)*[-_. ](?!latest)([a-z]{2,})")
-_BEDROCK_ID = re.compile(r"(?:[a-z-]+\.){1,2}(?P<name>[a-z].*?)(?:-v[0-9]+(?::[0-9a-z]+)*|-[0-9]+:[0-9]+)?")
+_BEDROCK_ID = re.compile(r"(?P<prefix>(?:[a-z-]+\.){1,2})(?P<name>[a-z].*?)(?:-v[0-9]+(?::[0-9a-z]+)*|-[0-9]+:[0-9]+)?")
 _CONTEXT_SUFFIX = re.compile(r"\[[0-9]+[km]\]\Z")
+_VERSION_DIGIT = re.compile("(?<![0-9])[0-9](?![0-9])")
 _MAKERS = {
     "anthropic": "claude",
     "openai": "gpt-|chatgpt-|o[0-9]",
@@ -47,6 +48,22 @@ def family(model: str | None) -> str:
 
 def is_bedrock_id(model: str) -> bool:
     return _BEDROCK_ID.fullmatch(_last_segment(model)) is not None
+
+
+def ids_to_price(served: str, requested: str | None) -> list[str]:
+    """The ids under which the model that served a request may be listed, best first."""
+    if not requested or requested == served:
+        return [served]
+    # Bedrock's price goes by the profile, such as `global.`, which only the request names.
+    profile = None if is_bedrock_id(served) else _BEDROCK_ID.fullmatch(_last_segment(requested))
+    first = profile["prefix"] + served if profile else served
+    return [first, requested] if _are_aliases(spellings(served)[-1], spellings(requested)[-1]) else [first]
+
+
+def _are_aliases(one: str, other: str) -> bool:
+    """Whether one name only adds words to the other, and no version digit: `-48k` or `-0528`, but not `.1`."""
+    fewer, more = sorted((set(re.findall("[a-z]+|[0-9]+", name)) - {"latest"} for name in (one, other)), key=len)
+    return fewer <= more and _VERSION_DIGIT.findall(one) == _VERSION_DIGIT.findall(other)
 
 
 def spellings(model: str) -> list[str]:

@@ -18,7 +18,7 @@ class ReplyParser:
 
     @property
     def is_event_stream(self) -> bool:
-        return self._framer.framing == "sse"
+        return self._framer.framing in ("sse", "aws")
 
     @property
     def whole(self) -> bool:

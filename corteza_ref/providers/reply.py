@@ -6,6 +6,7 @@ from typing import Any
 
 from .finish import FinishReason, finish_reason
 from .model_ids import identifier
+from .values import amount_at
 
 
 @dataclass
@@ -23,12 +24,31 @@ class MeasuredText:
                 self.pieces.append(piece)
 
 
+@dataclass
+class Billing:
+    """What bears on the price of a reply and is not in its usage object. It holds no conversation text."""
+
+    terms: dict[str, str] = field(default_factory=dict)
+    """The `service_tier`, `speed` and `region`, in the provider's words."""
+    fees: dict[str, int] = field(default_factory=dict)
+    """Uses of the provider's own tools, by unit. A unit that has no rate makes the cost unknown."""
+    other_models: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The usage objects of models that the reply called on, by model id."""
+    refusals_are_free: bool | None = None
+    """Whether the attempts that were refused before any output go unbilled. None when none was refused."""
+
+    def note_terms(self, **terms: object) -> None:
+        self.terms |= {name: word for name, value in terms.items() if (word := identifier(value))}
+
+
 class Reply:
     def __init__(self, *, keep_text: bool) -> None:
         self.wire: str | None = None
         self.model: str | None = None
         self.response_id: str | None = None
         self.raw_usage: dict[str, Any] | None = None
+        self.billing = Billing()
+        self.search_queries: set[str] = set()
         self.stop_reason: str | None = None
         self.blocked = False
         self.error: str | None = None
@@ -71,11 +91,11 @@ class Reply:
 
 
 def _overlay(earlier: Mapping[str, Any], later: Mapping[str, Any], *, details: bool = True) -> dict[str, Any]:
-    """`later`, keeping from `earlier` each count, and each count in a details object, that it leaves out."""
+    """`later`, keeping from `earlier` each count, and each count in a details object, that it lacks or zeroes."""
     merged = dict(earlier)
     for key, value in later.items():
         if details and isinstance(value, Mapping) and isinstance(merged.get(key), Mapping):
             merged[key] = _overlay(merged[key], value, details=False)
-        elif value is not None or key not in merged:
+        elif key not in merged or not (value is None or (value == 0 and amount_at(merged, key))):
             merged[key] = value
     return merged

@@ -19,6 +19,7 @@ INPUT: Paths = (
     ("billed_units", "input_tokens"),
     ("prompt_eval_count",),  # Ollama
     ("inputTokens",),  # Bedrock Converse
+    ("inputTokenCount",),  # the metrics that close a Bedrock stream
 )
 OUTPUT: Paths = (
     ("output_tokens",),
@@ -28,6 +29,7 @@ OUTPUT: Paths = (
     ("billed_units", "output_tokens"),
     ("eval_count",),
     ("outputTokens",),
+    ("outputTokenCount",),
 )
 TOTAL: Paths = (("total_tokens",), ("totalTokenCount",), ("totalTokens",))
 REASONING: Paths = (
@@ -44,12 +46,23 @@ CACHE_READ: Paths = (
     ("cachedContentTokenCount",),
     ("cached_tokens",),
     ("cacheReadInputTokens",),
+    ("cacheReadInputTokenCount",),
+    ("prompt_cache_hit_tokens",),  # DeepSeek
+    ("num_cached_tokens",),  # Mistral
+    ("prompt_token_details", "cached_tokens"),  # Mistral
+    ("input_token_details", "cached_tokens"),  # OpenAI audio
+    ("input_tokens_details", "cache_read_input_tokens"),  # Perplexity
+    ("cached_prompt_text_tokens",),  # xAI
 )
 CACHE_WRITE: Paths = (
     ("cache_creation_input_tokens",),
     ("prompt_tokens_details", "cache_write_tokens"),
     ("input_tokens_details", "cache_write_tokens"),
     ("cacheWriteInputTokens",),
+    ("cacheWriteInputTokenCount",),
+    ("prompt_tokens_details", "cache_creation_input_tokens"),  # Alibaba
+    ("prompt_tokens_details", "cache_creation_tokens"),  # LiteLLM's proxy
+    ("input_tokens_details", "cache_creation_input_tokens"),  # Perplexity
 )
 
 
@@ -62,9 +75,24 @@ def find_count(raw_usage: object, paths: Paths) -> int | None:
     return None
 
 
+def counts_with_implied(raw_usage: object) -> tuple[int | None, int | None]:
+    """The input and output counts. If only one of them is reported, the other is what the total leaves."""
+    input_tokens, output_tokens = find_count(raw_usage, INPUT), find_count(raw_usage, OUTPUT)
+    if (input_tokens is None) == (output_tokens is None) or (total := find_count(raw_usage, TOTAL)) is None:
+        return input_tokens, output_tokens
+    apart = sum(count_at(raw_usage, key) or 0 for key in ("thoughtsTokenCount", "toolUsePromptTokenCount"))
+    rest = total - apart - (input_tokens or output_tokens or 0)
+    if rest < 0:
+        return input_tokens, output_tokens
+    return (rest, output_tokens) if input_tokens is None else (input_tokens, rest)
+
+
 def normalise_usage(raw_usage: object) -> dict[str, Any]:
     """The audit format's six counts for one request. Every key is present, and each may be None."""
     input_tokens, output_tokens = find_count(raw_usage, INPUT), find_count(raw_usage, OUTPUT)
+    # Gemini leaves out a count of zero. Under the names that the audit format lists, a missing count must stay null.
+    if output_tokens is None and count_at(raw_usage, "totalTokenCount") is not None:
+        input_tokens, output_tokens = counts_with_implied(raw_usage)
     if input_tokens is None or output_tokens is None:
         total_tokens = find_count(raw_usage, TOTAL)
     else:

@@ -41,6 +41,13 @@ def count_at(value: object, *path: str) -> int | None:
     return int(found) if found == int(found) else None
 
 
+def amount_at(value: object, *path: str) -> float | None:
+    """The finite, non-negative number there."""
+    found = at(value, *path)
+    is_number = isinstance(found, int | float) and not isinstance(found, bool)
+    return float(found) if is_number and 0 <= found <= MAX_COUNT else None
+
+
 def first_alternative(value: object, key: str) -> Mapping[str, Any]:
     """The choice or candidate with index 0. A chunk of a stream may hold only others."""
     return next((item for item in objects_at(value, key) if not item.get("index")), {})

@@ -7,6 +7,7 @@ from contextlib import closing
 import msgspec
 
 from ..format.lines import Record
+from ..providers.endpoints import SIDE_WIRES
 from ..providers.finish import finish_reason
 from ..providers.model_ids import UNKNOWN, identifier
 from ..providers.usage import REASONING, find_count
@@ -94,7 +95,7 @@ def _facts(record: Record) -> str:
         "cache_read_tokens": counts.cache_read_input_tokens,
         "cache_write_tokens": counts.cache_creation_input_tokens,
     }
-    return json.dumps([fields, counts.cost])
+    return json.dumps([fields, counts.cost, record.get("wire") in SIDE_WIRES])
 
 
 def _replay(db: sqlite3.Connection) -> Summary:
@@ -103,10 +104,10 @@ def _replay(db: sqlite3.Connection) -> Summary:
         "SELECT ts, role, facts FROM calls LEFT JOIN turns USING (turn) ORDER BY julianday(ts), calls.rowid"
     )
     for ts, role, facts in calls:
-        fields, cost = json.loads(facts)
+        fields, cost, is_side_call = json.loads(facts)
         generation = Generation(text="", raw_chars=0, truncated_by_us=False, **fields)
         summary.families.setdefault(generation.family, Counters()).add(generation, cost, ts)
-        if generation.model != UNKNOWN:
+        if generation.model != UNKNOWN and not is_side_call:
             route, seen = role or DEFAULT_ROUTE, Sighting(generation.model, generation.provider)
             if entry := change(route, summary.current.get(route), seen, ts or UNKNOWN):
                 summary.drift = logged(entry, summary.drift)

@@ -4,14 +4,13 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from ..providers import model_ids, usage
+from ..providers.endpoints import PROVIDER_OF_WIRE
 from ..providers.finish import FinishReason
 from ..providers.model_ids import UNKNOWN
 from ..providers.parser import parse_reply
-from ..providers.reply import Reply
+from ..providers.reply import Billing, Reply
 
 VERSION = 1
-# Wires that only one provider speaks.
-_PROVIDER_OF_WIRE = {"gemini": "google", "cohere": "cohere", "ollama": "ollama", "converse": "bedrock"}
 # Wires that list every thinking block, so that a finished reply without one had none.
 _LISTS_THINKING = ("messages", "responses", "converse")
 
@@ -38,6 +37,7 @@ class Generation:
     stop_reason: str | None = None
     error: str | None = None
     raw_usage: dict[str, Any] | None = field(default=None, hash=False)
+    billing: Billing | None = field(default=None, compare=False)
 
     @property
     def family(self) -> str:
@@ -64,7 +64,7 @@ class Generation:
     def as_dict(self) -> dict[str, Any]:
         """A row for a data set, text included."""
         derived = ("family", "hit_token_cap", "had_thinking")
-        names = (*(column.name for column in fields(self)), *derived)
+        names = (*(column.name for column in fields(self) if column.name != "billing"), *derived)
         return {"version": VERSION} | {name: getattr(self, name) for name in names}
 
     @classmethod
@@ -97,7 +97,7 @@ class Generation:
             reasoning_text="".join(reply.thinking.pieces) or None,
             model=model,
             requested_model=requested_model,
-            provider=provider or _PROVIDER_OF_WIRE.get(reply.wire or "") or model_ids.maker(model) or UNKNOWN,
+            provider=provider or PROVIDER_OF_WIRE.get(reply.wire or "") or model_ids.maker(model) or UNKNOWN,
             input_tokens=usage.find_count(reply.raw_usage, usage.INPUT),
             output_tokens=usage.find_count(reply.raw_usage, usage.OUTPUT),
             cache_read_tokens=usage.find_count(reply.raw_usage, usage.CACHE_READ),
@@ -105,6 +105,7 @@ class Generation:
             stop_reason=reply.stop_reason,
             error=reply.error,
             raw_usage=reply.raw_usage,
+            billing=reply.billing,
         )
 
 

@@ -67,9 +67,12 @@ class TelemetryStore:
         """There is nothing to release: the file is open only during a call."""
 
     def record(
-        self, generation: Generation, route: str = DEFAULT_ROUTE, *, cost: float | None = None
+        self, generation: Generation, route: str = DEFAULT_ROUTE, *, cost: float | None = None, drift: bool = True
     ) -> DriftEntry | None:
-        """Count one call, and return the change of model that it shows, if any. `cost` replaces the estimate."""
+        """Count one call, and return the change of model that it shows, if any. `cost` replaces the estimate.
+
+        Pass `drift=False` for a call beside the conversation, such as an embedding.
+        """
         if identifier(route) is None:
             raise ValueError(f"a route needs a short, printable name: {route!r}")
         if cost is None:
@@ -86,7 +89,7 @@ class TelemetryStore:
             ts = format_timestamp(int(now.timestamp() * 1000))
             _count(db, family(seen.model), generation, cost, ts)
             _add_spend(db, route, cost, now)
-            return None if seen.model == UNKNOWN else _track(db, route, seen, ts)
+            return _track(db, route, seen, ts) if drift and seen.model != UNKNOWN else None
 
     def summary(self) -> Summary:
         with transaction(self.path, write=False) as db:
@@ -109,7 +112,15 @@ class TelemetryStore:
 
     def _estimate(self, generation: Generation) -> float | None:
         model = generation.requested_model if generation.model == UNKNOWN else generation.model
-        return estimate_cost(self._prices, generation.raw_usage, model, generation.provider, self.clock())
+        return estimate_cost(
+            self._prices,
+            generation.raw_usage,
+            model,
+            generation.provider,
+            self.clock(),
+            requested_model=generation.requested_model,
+            billing=generation.billing,
+        )
 
 
 def _count(db: sqlite3.Connection, name: str, generation: Generation, cost: float | None, ts: str) -> None:

@@ -6,23 +6,25 @@ from contextlib import contextmanager
 
 from ..audit.conditions import Condition
 from ..audit.requests import Attempt
-from ..providers.endpoints import Endpoint
+from ..providers.endpoints import SIDE_WIRES, UNMETERED, Endpoint
 from ..providers.parser import ReplyParser
 from ..providers.reply import Reply
 from .call import Call
 
 _REDIRECTS = (307, 308)
 _RETRIED = (401, 408, 409, 429)  # and 500 up; a 401 is retried with refreshed credentials
-_BINARY_STREAM = "application/vnd.amazon.eventstream"
 _CUT = Condition(("IncompleteReply",), "the reply ended early or could not be read")
 
 
 class Exchange:
-    def __init__(self, call: Call, attempt: Attempt, count: Callable[[Endpoint, Reply], None]) -> None:
+    def __init__(
+        self, call: Call, attempt: Attempt, count: Callable[[Endpoint, Reply], None], region: str | None
+    ) -> None:
         self._call = call
         self._attempt = attempt
         self._count = count
         self._parser = ReplyParser(keep_text=False)
+        self._parser.reply.billing.note_terms(region=region)
         self._status: int | None = None
         self._retry_invited = False
         self._is_readable = True
@@ -44,7 +46,7 @@ class Exchange:
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
         self._status = status
         self._retry_invited = headers.get("x-should-retry") == "true"
-        self._is_readable = not headers.get("content-type", "").startswith(_BINARY_STREAM)
+        self._is_readable = _may_hold_usage(self._call.endpoint.wire, headers.get("content-type", ""))
         self._attempt.observe(http_status=status, response_headers=headers)
         if not self._call.owns_turn:
             self._call.turn.before_ending(self._outlived_its_turn)
@@ -90,6 +92,7 @@ class Exchange:
         reply = self._parser.reply
         self._attempt.observe(
             raw_usage=reply.raw_usage,
+            billing=reply.billing,
             reported_model=reply.model,
             response_id=reply.response_id,
             stop_reason=reply.stop_reason,
@@ -116,3 +119,8 @@ class Exchange:
             return True
         # A broken connection is retried too, unless part of a stream has been handed to the host.
         return raised not in (None, _CUT) and not self._parser.is_event_stream
+
+
+def _may_hold_usage(wire: str, content_type: str) -> bool:
+    """Speech and subtitles hold none. Nor is the usage of a batch or session, so far, what this request will cost."""
+    return wire != UNMETERED and (wire not in SIDE_WIRES or "json" in content_type or "event-stream" in content_type)

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote_plus
 from weakref import WeakSet
 
-import httpx2
-
 from ..audit.turn import current_turn
 from ..audit.writer import Writer
-from ..providers.endpoints import Endpoint, model_endpoint
+from ..providers.endpoints import SIDE_WIRES, UNMETERED, Endpoint, model_endpoint, premium_region
+from ..providers.model_ids import identifier
 from ..providers.reply import Reply
 from .call import Call
 from .exchange import Exchange
+from .libraries import class_name
 
 if TYPE_CHECKING:
+    import httpx2
+
     from ..telemetry import TelemetryStore
 
 _log = logging.getLogger("corteza_ref.telemetry")
@@ -37,6 +39,12 @@ class Recorder:
         telemetry: "TelemetryStore | None" = None,
         route: str | None = None,
     ) -> None:
+        if not isinstance(writer, Writer | None):
+            raise TypeError(f"calls are recorded on a Writer, not {class_name(writer)}")
+        if telemetry is not None and not hasattr(telemetry, "record"):
+            raise TypeError(f"calls are counted in a TelemetryStore, not {class_name(telemetry)}")
+        if route and identifier(route) is None:
+            raise ValueError(f"a route needs a short, printable name: {route!r}")
         self._writer = writer or Writer()
         self._provider = provider
         self._telemetry = telemetry
@@ -44,11 +52,11 @@ class Recorder:
         self._telemetry_has_failed = False
         self._calls: WeakSet[Call] = WeakSet()
 
-    def endpoint_of(self, request: httpx2.Request) -> Endpoint | None:
+    def endpoint_of(self, request: "httpx2.Request") -> Endpoint | None:
         endpoint = model_endpoint(request.url.host, request.url.path) if request.method == "POST" else None
         return endpoint._replace(provider=self._provider) if endpoint and self._provider else endpoint
 
-    def begin(self, request: httpx2.Request, endpoint: Endpoint) -> Exchange:
+    def begin(self, request: "httpx2.Request", endpoint: Endpoint) -> Exchange:
         """Write the start of an attempt."""
         call = _latest.get()
         is_retry = request.headers.get("x-stainless-retry-count", "0") != "0"
@@ -58,8 +66,10 @@ class Recorder:
             call = Call(endpoint, current_turn(), self._writer)
             self._calls.add(call)
             _latest.set(call)
-        attempt = call.request.attempt(request.content, headers=_with_url_secrets(request))
-        return Exchange(call, attempt, self._count)
+        # A payload is text, which an uploaded file is not. Hosted agents' sessions are set up with credentials.
+        is_kept = endpoint.wire != UNMETERED and not request.headers.get("content-type", "").startswith("multipart/")
+        attempt = call.request.attempt(request.content if is_kept else b"", headers=_with_url_secrets(request))
+        return Exchange(call, attempt, self._count, premium_region(request.url.host, endpoint.model))
 
     def settle(self) -> None:
         """The client is closing, so no retry will come."""
@@ -73,14 +83,14 @@ class Recorder:
 
         try:
             generation = Generation.from_reply(reply, endpoint.provider, requested_model=endpoint.model)
-            self._telemetry.record(generation, self._route or DEFAULT_ROUTE)
+            self._telemetry.record(generation, self._route or DEFAULT_ROUTE, drift=endpoint.wire not in SIDE_WIRES)
         except Exception as error:
             if not self._telemetry_has_failed:
                 _log.warning("Model calls are going uncounted: %s", error)
             self._telemetry_has_failed = True
 
 
-def _with_url_secrets(request: httpx2.Request) -> dict[str, str]:
+def _with_url_secrets(request: "httpx2.Request") -> dict[str, str]:
     """What the writer must scrub from error messages. Any query value may be a key, whatever it is called."""
     url = request.url
     values = [pair.partition("=")[2] for pair in url.query.decode().split("&")]

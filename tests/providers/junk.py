@@ -9,6 +9,10 @@ _WORDS = st.sampled_from(
     candidates parts usageMetadata modelVersion finishReason meta tokens billed_units event_type stream-end done
     input_tokens output_tokens prompt_tokens completion_tokens total_tokens cache_creation cache_read_input_tokens
     iterations compaction eval_count message-end content-delta stopReason
+    cost is_byok cost_details service_tier speed fallback fallback_message to trigger category stop_details refusal
+    groundingMetadata webSearchQueries groundingChunks promptTokensDetails modality AUDIO tokenCount totalTokenCount
+    tool_usage image_gen tools web_search_call shell_call environment action item response.output_item.done data
+    metadata messageStop contentBlockDelta cacheDetails ttl amazon-bedrock-invocationMetrics embedding annotations
     """.split()  # noqa: SIM905
 )
 junk = st.recursive(

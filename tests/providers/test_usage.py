@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 
 from corteza_ref.providers.billing import charges
+from corteza_ref.providers.reply import Billing
 from corteza_ref.providers.usage import normalise_usage
 from tests.providers.junk import junk
 
@@ -62,5 +63,5 @@ def test_cache_creation_is_an_object_or_null():
 @given(junk)
 def test_junk_gives_the_six_keys_and_consistent_charges(raw):
     assert list(normalise_usage(raw)) == [*KEYS, "cache_creation"]
-    for charge in charges(raw, "m") or []:
+    for charge in charges(raw, "m", Billing()) or []:
         assert charge.cache_read_tokens + charge.cache_write_tokens <= charge.input_tokens

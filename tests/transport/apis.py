@@ -1,6 +1,7 @@
 """The three APIs of the two SDKs, each with replies that report 11 input and 5 output tokens."""
 
 import ssl
+import sys
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from tests.telemetry.replies import message, sse
 
 anthropic = pytest.importorskip("anthropic")
 openai = pytest.importorskip("openai")
+# The library that the installed SDKs send through: `tox -e old-sdks` installs those that predate httpx2.
+httpx = sys.modules[openai.DefaultHttpxClient.__base__.__module__.partition(".")[0]]
 
 KEY = "header-" + "hush-hush"
 HELLO = [{"role": "user", "content": "Tide at Rügen?"}]

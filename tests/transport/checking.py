@@ -1,4 +1,15 @@
 from corteza_conformance.check import check_paths
+from corteza_ref import PriceTable, Rate, audit_read
+
+PRICES = PriceTable({"served": Rate(1e6, 1e6)})
+
+
+def records(writer, *types):
+    return [record for record in audit_read(writer.stream.path, redact=False).records if record["type"] in types]
+
+
+def endings(writer):
+    return records(writer, "request_end", "request_error")
 
 
 def checked_totals(directory):

@@ -7,34 +7,17 @@ import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
 import pytest
 
-from corteza_ref import Notices, PriceTable, Rate, Runtime, Writer, audit_payload_read, audit_read
+from corteza_ref import Notices, Runtime, Writer, audit_payload_read
 from corteza_ref.telemetry import Tally, TelemetryStore, parse_response
 from corteza_ref.transport import record_client
 from tests.telemetry.replies import sse
-from tests.transport.apis import CHAT, HELLO, KEY, MESSAGES, anthropic, each_api, openai
-from tests.transport.checking import checked_totals
-from tests.transport.server import Answer, Provider, streamed, whole
+from tests.transport.apis import CHAT, HELLO, KEY, MESSAGES, anthropic, each_api, httpx, openai
+from tests.transport.checking import PRICES, checked_totals, endings, records
+from tests.transport.server import Answer, streamed, whole
 
-PRICES = PriceTable({"served": Rate(1e6, 1e6)})
 BUSY = {"error": {"type": "overloaded_error", "message": "Later."}}
-
-
-@pytest.fixture
-def server():
-    with Provider() as server:
-        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
-        yield server
-        server.shutdown()
-    assert not server.stalled
-
-
-@pytest.fixture
-def writer(tmp_path):
-    with Writer(tmp_path / "audit", runtime=Runtime(prices=PRICES)) as writer:
-        yield writer
 
 
 @pytest.fixture
@@ -42,14 +25,6 @@ def gate():
     gate = threading.Event()
     yield gate
     gate.set()
-
-
-def records(writer, *types):
-    return [record for record in audit_read(writer.stream.path, redact=False).records if record["type"] in types]
-
-
-def endings(writer):
-    return records(writer, "request_end", "request_error")
 
 
 def converse(api, server, writer, asynchronous, on_event=lambda: None, **arguments):
@@ -185,7 +160,7 @@ def test_a_call_outside_a_turn_ends_its_own_once_no_retry_can_come(server, write
 def test_a_failed_stream_keeps_the_usage_it_reported(answer, condition, raises, asynchronous, server, writer):
     server.script.append(answer)
     if raises:
-        with pytest.raises((anthropic.APIError, httpx2.RemoteProtocolError)):
+        with pytest.raises((anthropic.APIError, httpx.RemoteProtocolError)):
             converse(MESSAGES, server, writer, asynchronous, stream=True)
     else:
         converse(MESSAGES, server, writer, asynchronous, stream=True)
@@ -239,9 +214,9 @@ def test_no_credential_is_stored_even_when_errors_quote_it(writer):
     in_query, in_url = "query/" + "hush-hush", "userinfo-" + "hush-hush"
 
     def refuse(request):
-        raise httpx2.ConnectError(f"{request.url} {request.url.params['sig']} {request.headers['authorization']}")
+        raise httpx.ConnectError(f"{request.url} {request.url.params['sig']} {request.headers['authorization']}")
 
-    http = httpx2.Client(transport=httpx2.MockTransport(refuse))
+    http = httpx.Client(transport=httpx.MockTransport(refuse))
     options = {"default_query": {"sig": in_query}, "http_client": http, "max_retries": 0}
     client = record_client(CHAT.client(f"http://me:{in_url}@127.0.0.1", **options), writer)
     with pytest.raises(openai.APIConnectionError):
@@ -263,8 +238,8 @@ def test_a_key_echoed_by_the_provider_is_not_stored(server, writer):
 
 
 def test_a_mounted_transport_is_recorded(writer):
-    mounts = {"all://": httpx2.MockTransport(lambda request: httpx2.Response(200, json=CHAT.reply))}
-    http = httpx2.Client(mounts=mounts, trust_env=False)
+    mounts = {"all://": httpx.MockTransport(lambda request: httpx.Response(200, json=CHAT.reply))}
+    http = httpx.Client(mounts=mounts, trust_env=False)
     CHAT.create(record_client(CHAT.client("http://127.0.0.1", http_client=http), writer, provider="ollama"))
     assert [end["provider"] for end in endings(writer)] == ["ollama"]
 
@@ -306,15 +281,6 @@ def test_recording_failures_never_reach_the_host(server, tmp_path, caplog):
     assert json.loads(server.bodies[0])["messages"] == HELLO
 
 
-def test_a_binary_stream_is_complete_with_unknown_usage(server, writer):
-    server.script.append(Answer([b"\0\0\1"], content_type="application/vnd.amazon.eventstream"))
-    with record_client(httpx2.Client(trust_env=False), writer) as http:
-        assert http.post(f"{server.url}/model/acme.m/invoke-with-response-stream", json={}).content == b"\0\0\1"
-    (end,) = endings(writer)
-    assert (end["status"], end["requested_model"], end["raw_usage"]) == ("complete", "acme.m", None)
-    assert checked_totals(writer.root) == (1, None, None)
-
-
 def test_a_failed_calls_own_turn_ends_with_its_thread(server, writer):
     server.script.append(whole(BUSY, 529))
     with record_client(MESSAGES.client(server.url, max_retries=0), writer) as client:
@@ -322,8 +288,3 @@ def test_a_failed_calls_own_turn_ends_with_its_thread(server, writer):
             assert pool.submit(MESSAGES.create, client).exception().status_code == 529
         gc.collect()
         assert checked_totals(writer.root) == (1, None, None)
-
-
-def test_other_objects_are_refused():
-    with pytest.raises(TypeError, match="httpx2"):
-        record_client(object())

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..model_ids import identifier
 from ..reply import Reply
+from ..usage import counts_with_implied
 from ..values import at, first_alternative, text_at
-from . import chat_completions, cohere, converse, gemini, messages, ollama, responses
+from . import chat_completions, cohere, converse, gemini, media, messages, ollama, responses
 
 _WIRES = {
     "messages": messages,
@@ -18,6 +19,7 @@ _WIRES = {
     "gemini": gemini,
     "ollama": ollama,
     "converse": converse,
+    "media": media,
     "cohere": cohere,
 }
 # Cohere, Bedrock and many gateways answer a bad request with little more than a message.
@@ -28,6 +30,7 @@ def read_event(event: Mapping[str, Any], reply: Reply) -> None:
     # These paths hold on any wire, known or not.
     reply.note(model=at(event, "model"), usage=at(event, "usage"))
     reply.note(model=at(event, "meta", "model"))
+    reply.billing.note_terms(service_tier=event.get("service_tier"))
     # Responses, Cohere, Groq and OpenRouter each report a failure inside a part of their own.
     for part in (event, *map(event.get, ("response", "delta", "x_groq")), first_alternative(event, "choices")):
         reply.error = reply.error or _error_kind(part)
@@ -35,7 +38,12 @@ def read_event(event: Mapping[str, Any], reply: Reply) -> None:
         if wire.matches(event):
             reply.wire = name
             wire.read(event, reply)
-            return
+            break
+    # Bedrock adds its own counts to the last event of any model's stream.
+    if metrics := event.get("amazon-bedrock-invocationMetrics"):
+        reply.saw_end_marker = True
+        if None in counts_with_implied(reply.raw_usage):
+            reply.note(usage=metrics)
 
 
 def _error_kind(event: object) -> str | None:

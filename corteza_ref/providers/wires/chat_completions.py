@@ -21,3 +21,9 @@ def read(event: Mapping[str, Any], reply: Reply) -> None:
     reply.add_unblocked_thinking(text_at(message, "reasoning_content") or text_at(message, "reasoning"))
     for part in objects_at(message, "content"):
         reply.text.add(text_at(part, "text"))
+        for thought in objects_at(part, "thinking"):  # Mistral
+            reply.add_unblocked_thinking(text_at(thought, "text"))
+    # This wire shows that the provider searched or ran tools, but not how often it charges for them.
+    cites_pages = any(note.get("type") == "url_citation" for note in objects_at(message, "annotations"))
+    if cites_pages or message.get("executed_tools") or event.get("web_search"):  # OpenAI, Groq, Z.ai
+        reply.billing.fees["uncounted_tools"] = 1
