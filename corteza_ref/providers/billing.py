@@ -4,6 +4,7 @@ Cache, audio and image counts are parts of input; reasoning, audio and image cou
 terms have the names that genai-prices gives them. Those that it lacks have names of ours, and so no rate.
 """
 
+import math
 import re
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -181,10 +182,10 @@ def _other_units(usage: Mapping[str, Any]) -> dict[str, int]:
 
 
 def _largest(usage: object, paths: Paths) -> int:
-    """Imitators of a wire fill its field with 0, and give the count under a name of their own."""
+    """Imitators of a wire fill its field with 0, and give the count under a name of their own. Seconds round up."""
     if not isinstance(usage, Mapping):
         return 0
-    return max([count_at(usage, *path) or 0 for path in paths if path[0] in usage], default=0)
+    return math.ceil(max([amount_at(usage, *path) or 0 for path in paths if path[0] in usage], default=0))
 
 
 def _cache_is_outside_input(usage: Mapping[str, Any]) -> bool:

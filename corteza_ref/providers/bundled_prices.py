@@ -83,9 +83,12 @@ class BundledPrices:
             if units[unit] and not (has_rate or (covered and re.search(covered, f"{seller.id}/{model.id}"))):
                 return None
         try:
-            return float(rates.calc_price(Usage(**units))["total_price"])
+            amount = float(rates.calc_price(Usage(**units))["total_price"])
         except ValueError:  # the parts exceed their whole
             return None
+        # A model that is priced by the second, page or character is not free because its reply counts only tokens.
+        lacks_its_measure = not amount and rates.input_mtok is None and any(vars(rates).values())
+        return None if lacks_its_measure else amount
 
 
 def provider_at(url: str) -> str | None:

@@ -106,6 +106,8 @@ AUDIO = {"prompt_tokens_details": {"audio_tokens": 500}, "completion_tokens_deta
     [
         (chat("gpt-audio", AUDIO), 1500 * 2.5 + 500 * 32 + 20 * 10 + 80 * 64),
         (chat("gpt-4o-audio-preview", AUDIO), None),
+        (chat("whisper-1"), None),
+        (chat("whisper-1", {"prompt_audio_seconds": 9.5}), 10 / 3600 * 0.36e6),
         (chat(usage={"prompt_tokens_details": {"image_tokens": 500, "audio_tokens": 0}}), GPT_5),
         (gemini("gemini-2.5-pro", promptTokensDetails=of("AUDIO", 500)), 2000 * 1.25 + 100 * 10),
         (
