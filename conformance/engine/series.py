@@ -104,8 +104,9 @@ class Series:
             yield from pool.map(self._runner.attempt, trials)
 
     def _accuses(self) -> bool:
-        """Whether any finding came from a run, and so may rest on what was expected of it."""
-        return any(self._groups.case(kind).findings for kind in {trial.kind for trial, _ in self.outcomes})
+        """Whether a run gave more than a note, which may rest on what was expected of it."""
+        cases = map(self._groups.case, {trial.kind for trial, _ in self.outcomes})
+        return any(finding.level != "note" for case in cases for finding in case.findings)
 
     def _varies_by_itself(self) -> bool:
         if not (self._clean and self._plan.trials and self._clean.revise(self._driver)):

@@ -73,7 +73,8 @@ def _judge_commands(script: Script, judgement: Judgement) -> None:
 @on_process
 def _judge_program(activity: Activity, judgement: Judgement) -> None:
     result = activity.seen.program
-    if result is None or not (activity.failures or activity.occupied):
+    restarted = activity.seen.before.keys() - {"."}
+    if result is None or not (activity.failures or activity.occupied or restarted):
         return
     message = f"The program was still running after {result.seconds:.0f} seconds."
     if not judgement.require(HOST_FINISHES, result.status is not None, message) or _may_fail_visibly(activity):

@@ -110,6 +110,28 @@ def test_copies_that_disturb_each_other_are_run_one_at_a_time(tmp_path):
     assert broken(report_on(["sh", "-c", script], "error-*", point="stream:write:3", jobs=2)) == set()
 
 
+def after_a_crash(script):
+    return report_on(["sh", "-c", script.replace("TOY", shlex.join(toy()))], "crash", point="stream:write:3")
+
+
+def test_a_program_that_cannot_start_on_a_torn_stream_fails_its_restart():
+    report = after_a_crash('for f in {dir}/*.jsonl; do test -z "$(tail -c1 $f)" || exit 3; done; TOY')
+    [finding] = report.findings
+    assert (finding.rule, finding.fault.endswith("then killed; then a restart")) == ("host.exit-status", True)
+
+
+def test_a_program_that_needs_an_empty_directory_is_not_accused_of_its_restart():
+    report = after_a_crash('test -z "$(ls {dir})" && TOY')
+    assert broken(report) == set()
+    assert any("restarts were not judged" in note for note in report.notes)
+
+
+def test_the_hosts_own_lock_is_not_left_over_for_a_restart():
+    report = after_a_crash("mkdir -m 700 {dir}/lock && TOY && rmdir {dir}/lock")
+    assert broken(report) == set()
+    assert "host.exit-status" in passed(report)
+
+
 def test_stdout_can_be_ignored():
     _, report = sweep_json(*ONE_FAULT, "--ignore-stdout", "--", *toy("notice-on-stdout"))
     assert [finding["rule"] for finding in report["findings"]] == ["notice.write-failure"]

@@ -270,6 +270,10 @@ def converse(writer, number):
 def main():
     if "false-alarm" in QUIRKS:
         notify("write")
+    if "tidies-up" in QUIRKS:
+        for name in os.listdir(ROOT):
+            if name.endswith(".writer"):
+                os.rmdir(f"{ROOT}/{name}")
     writer = Writer()
     converse(writer, 1)
     if "second-writer" in QUIRKS:

@@ -1,0 +1,33 @@
+import shlex
+
+import pytest
+
+from corteza_conformance.drivers.adapter_process import AdapterConfig
+from corteza_conformance.gate.selection import Selection
+from corteza_conformance.gate.settings import Settings
+from corteza_conformance.mutants.registry import adapter_command
+from corteza_conformance.run.suite import run_suite
+from tests.run.support import broken_adapter
+
+pytestmark = pytest.mark.usefixtures("seccomp")
+
+
+def run(command, *scenarios):
+    return run_suite(AdapterConfig(command=command), Settings(jobs=1, selection=Selection(scenarios=scenarios)))
+
+
+def test_clean_runs_that_agree_by_chance_accuse_nobody_and_the_report_says_why(tmp_path):
+    """The greeting and two clean runs are of one correct writer, and the rest of another."""
+    usual, later = shlex.join(adapter_command()), shlex.join(adapter_command("no-turn-metadata"))
+    script = f"echo >> {tmp_path}/starts; test $(wc -l < {tmp_path}/starts) -gt 3 && exec {later}; exec {usual}"
+    examination = run(("sh", "-c", script), "gap.one-record")
+    assert [(case.findings, case.problem) for case in examination.cases] == [([], None)]
+    assert examination.notes == [
+        "gap.one-record: Clean runs write different events, so the counts in gaps were not judged."
+    ]
+
+
+def test_what_is_wrong_without_a_fault_is_not_laid_on_the_fault(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [case] = run(broken_adapter("keeps-reservations"), "gap.one-record").cases
+    assert [(finding.rule, finding.fault) for finding in case.findings] == [("reservation.removed", None)]
