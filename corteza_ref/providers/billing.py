@@ -43,6 +43,7 @@ _WEB_SEARCHES: Paths = (
     ("num_search_queries",),  # Perplexity
     ("tool_calls_details", "search_web", "invocation"),
 )
+_ANTHROPIC_WEB_TOOLS: Paths = (("server_tool_use", "web_search_requests"), ("server_tool_use", "web_fetch_requests"))
 # Gemini gives a list of counts by modality for each part of its usage.
 _UNIT_OF_LIST = {
     "promptTokensDetails": "input_{}_tokens",
@@ -85,16 +86,16 @@ def stated_cost(raw_usage: object) -> float | None:
 
 def charges(raw_usage: object, model: str, billing: Billing) -> list[Charge] | None:
     """The charges behind one reply, or None when a count is missing or the counts contradict each other."""
-    runs = _runs(raw_usage, model)
-    if runs is None:
+    if not isinstance(raw_usage, Mapping) or (runs := _runs(raw_usage, model)) is None:
         return None
     terms = _terms(raw_usage, billing)
     parts = []
     for usage, runner in runs:
         if (part := _charge(usage, runner)) is None:
             return None
-        is_free = billing.refusals_are_free and not part.output_tokens
-        parts.append((Charge(runner, 0, 0) if is_free else part)._replace(terms=terms))
+        if billing.refusals_are_free and not part.output_tokens:
+            part = Charge(runner, 0, 0)
+        parts.append(part._replace(terms=terms) if terms else part)
     parts[-1] = _with_fees(parts[-1], raw_usage, billing)
     for other_model, usage in billing.other_models.items():
         if (part := _charge(usage, other_model)) is None:
@@ -106,6 +107,8 @@ def charges(raw_usage: object, model: str, billing: Billing) -> list[Charge] | N
 def _runs(raw_usage: object, model: str) -> list[tuple[object, str]] | None:
     """Each usage object that is billed, with its model. The last is that of the answer."""
     iterations = objects_at(raw_usage, "iterations")
+    if not iterations:
+        return [(raw_usage, model)]
     kinds = {text_at(iteration, "type") for iteration in iterations}
     if not kinds <= {"message", "fallback_message", "compaction", "advisor_message"}:
         return None
@@ -127,15 +130,17 @@ def _terms(raw_usage: object, billing: Billing) -> dict[str, str]:
     return terms
 
 
-def _with_fees(charge: Charge, raw_usage: object, billing: Billing) -> Charge:
+def _with_fees(charge: Charge, raw_usage: Mapping[str, Any], billing: Billing) -> Charge:
     fees = dict(billing.fees)
     searches = max(fees.pop("web_searches", 0), _largest(raw_usage, _WEB_SEARCHES))
-    if re.search("gemini-(?:live-)?[12]\\.", charge.model):
+    if searches and re.search(r"gemini-(?:live-)?[12]\.", charge.model):
         searches = min(searches, 1)  # Before Gemini 3 the fee is for the grounded prompt, not for each query.
-    elif re.search("-search-(?:preview|api)", charge.model):
+    elif "-search-preview" in charge.model or "-search-api" in charge.model:
         searches = 1  # These models search on every call, and do not say so.
-    if any(count_at(raw_usage, "server_tool_use", key) for key in ("web_search_requests", "web_fetch_requests")):
-        fees.pop("containers", None)  # Anthropic's are free beside its web tools.
+    if "containers" in fees and _largest(raw_usage, _ANTHROPIC_WEB_TOOLS):
+        del fees["containers"]  # Anthropic's are free beside its web tools.
+    if not (searches or fees):
+        return charge
     used = {unit: count for unit, count in fees.items() if count}
     return charge._replace(web_searches=searches, other_units={**charge.other_units, **used})
 
@@ -181,11 +186,13 @@ def _other_units(usage: Mapping[str, Any]) -> dict[str, int]:
     return units
 
 
-def _largest(usage: object, paths: Paths) -> int:
+def _largest(usage: Mapping[str, Any], paths: Paths) -> int:
     """Imitators of a wire fill its field with 0, and give the count under a name of their own. Seconds round up."""
-    if not isinstance(usage, Mapping):
-        return 0
-    return math.ceil(max([amount_at(usage, *path) or 0 for path in paths if path[0] in usage], default=0))
+    largest = 0
+    for path in paths:
+        if path[0] in usage:
+            largest = max(largest, math.ceil(amount_at(usage, *path) or 0))
+    return largest
 
 
 def _cache_is_outside_input(usage: Mapping[str, Any]) -> bool:

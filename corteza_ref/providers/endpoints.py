@@ -93,7 +93,7 @@ def model_endpoint(host: str, path: str) -> Endpoint | None:
     for pattern, wire in _WIRE_OF_PATH.items():
         if found := re.search(rf"(?:{pattern})\Z", path):
             default = PROVIDER_OF_WIRE.get(wire, "anthropic" if wire == "messages" else "openai")
-            return Endpoint(_provider_of(host, path) or default, wire, found.groupdict().get("model"))
+            return Endpoint(provider_of(host, path) or default, wire, found.groupdict().get("model"))
     return None
 
 
@@ -105,7 +105,8 @@ def premium_region(host: str, model: str | None) -> str | None:
     return None
 
 
-def _provider_of(host: str, path: str) -> str | None:
+def provider_of(host: str, path: str) -> str | None:
+    """Who serves this URL, if that is known."""
     for suffix, name in _PROVIDER_OF_HOST.items():
         if re.search(rf"\b{suffix}\Z", host):
             return name

@@ -4,6 +4,7 @@ These rules are guesses about naming habits, which are not contracts.
 """
 
 import re
+from functools import lru_cache
 
 UNKNOWN = "unknown"
 # Bedrock's limit, which is the most generous. Anything longer is not an id.
@@ -13,7 +14,8 @@ _MONTH, _DAY = "(?:0[1-9]|1[0-2])", "(?:0[1-9]|[12][0-9]|3[01])"
 _DATE_SUFFIX = re.compile(rf"[-@]20[0-9][0-9](?:-{_MONTH}-{_DAY}|{_MONTH}{_DAY})\Z")
 # The tier is the first word after `claude` and its version, if that comes first: claude-3-5-haiku, claude-opus-4-6.
 _CLAUDE_TIER = re.compile(r"(?:^|[/.:]|^(?:[a-z]+[-_]+)+)claude[0-9]?(?:[-_. ]v?[0-9]+)*[-_. ](?!latest)([a-z]{2,})")
-_BEDROCK_ID = re.compile(r"(?P<prefix>(?:[a-z-]+\.){1,2})(?P<name>[a-z].*?)(?:-v[0-9]+(?::[0-9a-z]+)*|-[0-9]+:[0-9]+)?")
+_BEDROCK_ID = re.compile(r"(?:[a-z-]+\.){1,2}(?P<name>[a-z].*?)(?:-v[0-9]+(?::[0-9a-z]+)*|-[0-9]+:[0-9]+)?")
+_BEDROCK_PROFILE = re.compile(r"(?:[a-z-]+\.(?P<maker>[a-z-]+\.)|anthropic\.)(?=[a-z])")
 _CONTEXT_SUFFIX = re.compile(r"\[[0-9]+[km]\]\Z")
 _VERSION_DIGIT = re.compile("(?<![0-9])[0-9](?![0-9])")
 _MAKERS = {
@@ -50,14 +52,15 @@ def is_bedrock_id(model: str) -> bool:
     return _BEDROCK_ID.fullmatch(_last_segment(model)) is not None
 
 
-def ids_to_price(served: str, requested: str | None) -> list[str]:
+@lru_cache(maxsize=256)
+def ids_to_price(served: str, requested: str) -> tuple[str, ...]:
     """The ids under which the model that served a request may be listed, best first."""
-    if not requested or requested == served:
-        return [served]
     # Bedrock's price goes by the profile, such as `global.`, which only the request names.
-    profile = None if is_bedrock_id(served) else _BEDROCK_ID.fullmatch(_last_segment(requested))
-    first = profile["prefix"] + served if profile else served
-    return [first, requested] if _are_aliases(spellings(served)[-1], spellings(requested)[-1]) else [first]
+    first = served
+    if (profile := _BEDROCK_PROFILE.match(_last_segment(requested))) and "/" not in served:
+        name = served.removeprefix(profile["maker"] or "")
+        first = served if is_bedrock_id(name) else profile[0] + name
+    return (first, requested) if _are_aliases(spellings(served)[-1], spellings(requested)[-1]) else (first,)
 
 
 def _are_aliases(one: str, other: str) -> bool:

@@ -52,6 +52,8 @@ def estimate_cost(
 
 def _price(prices: Prices, charge: Charge, requested: str | None, provider: str | None, at: datetime) -> float | None:
     """Under the first id that is listed, even if a later one has a rate which that one lacks."""
+    if not requested or requested == charge.model:
+        return prices.price(charge, provider, at)
     *better, last = ids_to_price(charge.model, requested)
     for model in better:
         amount = prices.price(charge._replace(model=model), provider, at)
@@ -91,8 +93,10 @@ class PriceTable:
         return {"table": table, "calculation": digest(OWN_CALCULATION)}
 
     def price(self, charge: Charge, provider: str | None, at: datetime) -> float | None:
-        names = (" ".join([name, *sorted(charge.terms.values())]) for name in spellings(charge.model))
-        rate = next((self._rates[name] for name in names if name in self._rates), None)
+        terms = "".join(f" {word}" for word in sorted(charge.terms.values()))
+        rate = self._rates.get(charge.model.lower() + terms) or next(
+            filter(None, (self._rates.get(name + terms) for name in spellings(charge.model))), None
+        )
         if rate is None or not charge.other_units.keys() <= PRICED_AS_TEXT:
             return None
         items = (

@@ -38,7 +38,9 @@ class Billing:
     """Whether the attempts that were refused before any output go unbilled. None when none was refused."""
 
     def note_terms(self, **terms: object) -> None:
-        self.terms |= {name: word for name, value in terms.items() if (word := identifier(value))}
+        for name, value in terms.items():
+            if word := identifier(value):
+                self.terms[name] = word
 
 
 class Reply:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..audit.writer import Writer
 from .libraries import LIBRARIES, class_name, library_of
-from .recorder import Recorder
+from .recorder import Recorder, SelectiveRecorder
 from .transports import AsyncRecordingTransport, RecordingTransport
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def record_all_clients(
 
     This is for libraries that build their own clients. One that `record_client` was given keeps its settings.
     """
-    recorder = Recorder(writer, telemetry=telemetry, route=route)
+    recorder = SelectiveRecorder(writer, telemetry=telemetry, route=route)
     undo = ExitStack()
     undo.callback(recorder.settle)
     for library in (importlib.import_module(name) for name in LIBRARIES if find_spec(name)):

@@ -1,6 +1,7 @@
 """Decides which turn and which logical request each HTTP request belongs to."""
 
 import logging
+import re
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_plus
@@ -8,7 +9,7 @@ from weakref import WeakSet
 
 from ..audit.turn import current_turn
 from ..audit.writer import Writer
-from ..providers.endpoints import SIDE_WIRES, UNMETERED, Endpoint, model_endpoint, premium_region
+from ..providers.endpoints import SIDE_WIRES, UNMETERED, Endpoint, model_endpoint, premium_region, provider_of
 from ..providers.model_ids import identifier
 from ..providers.reply import Reply
 from .call import Call
@@ -88,6 +89,22 @@ class Recorder:
             if not self._telemetry_has_failed:
                 _log.warning("Model calls are going uncounted: %s", error)
             self._telemetry_has_failed = True
+
+
+class SelectiveRecorder(Recorder):
+    """For clients that may call any service. Others too have paths such as `/v1/messages`, so a path is not enough."""
+
+    def endpoint_of(self, request: "httpx2.Request") -> Endpoint | None:
+        endpoint = super().endpoint_of(request)
+        if endpoint is None:
+            return None
+        is_from_sdk = re.match("(?:Async)?(?:Azure)?(?:OpenAI|Anthropic)", request.headers.get("user-agent", ""))
+        if is_from_sdk or endpoint.model or provider_of(request.url.host, request.url.path):
+            return endpoint
+        try:
+            return endpoint if endpoint.asked_by(request.content).model else None
+        except RuntimeError:  # a body that is streamed, and not ours to read
+            return None
 
 
 def _with_url_secrets(request: "httpx2.Request") -> dict[str, str]:

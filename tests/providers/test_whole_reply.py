@@ -212,6 +212,8 @@ def test_an_iteration_of_an_unknown_kind_has_no_price():
         ("claude-haiku-4-5-20251001", "eu.anthropic.claude-haiku-4-5-20251001-v1:0", "bedrock", HAIKU * 1.1),
         ("claude-opus-4-8", "global.anthropic.claude-fable-5-v1:0", "bedrock", OPUS),
         ("claude-3-sonnet-28k-20240229", "anthropic.claude-3-sonnet-20240229-v1:0", "bedrock", 2000 * 3 + 100 * 15),
+        ("anthropic.claude-opus-4-8", "global.anthropic.claude-opus-4-8", "bedrock", OPUS),
+        ("claude-haiku-4-5-20251001", "team.small", "anthropic", HAIKU),
         ("prod-gpt-5-blue", "gpt-5", "openai", GPT_5),
         ("gpt-5", "my-deployment", "azure", GPT_5),
         ("gpt-5.97", "gpt-5.9", "openai", None),

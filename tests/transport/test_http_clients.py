@@ -28,13 +28,13 @@ def ask(server, client):
 
     async def ask_async():
         async with client:
-            return await client.post(url, json={})
+            return await client.post(url, json={"model": "asked"})
 
     if hasattr(client, "aclose"):
         assert asyncio.run(ask_async()).json() == CHAT.reply
     else:
         with client:
-            assert client.post(url, json={}).json() == CHAT.reply
+            assert client.post(url, json={"model": "asked"}).json() == CHAT.reply
 
 
 def plain(kind, **options):
@@ -69,6 +69,17 @@ def test_a_call_is_recorded_once_however_many_recorders_it_passes(library, serve
             ask(server, plain(library.Client))
         ask(server, plain(library.Client))
     assert (checked_totals(writer.root), checked_totals(other.root)) == ((3, 33, 15), (1, 11, 5))
+
+
+@each_library
+def test_recording_all_clients_leaves_other_services_alone(library, server, writer):
+    server.script += [whole({})] * 3
+    with record_all_clients(writer), plain(library.Client) as client:
+        client.post(f"{server.url}/v1/messages", json={"to": "harbour", "text": "Ebb."})
+        client.post(f"{server.url}/v1/videos", files={"clip": b"tide"})
+        assert not writer.root.exists() or not list(writer.root.iterdir())
+        client.post(f"{server.url}/v1/batches", json={}, headers={"user-agent": "OpenAI/Python"})
+    assert checked_totals(writer.root) == (1, None, None)
 
 
 def test_a_transport_of_the_other_library_is_refused_before_sending(server, writer):
