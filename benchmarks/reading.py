@@ -13,8 +13,8 @@ from peers.with_duckdb import usage_totals
 from timing import Race, Side, output_of
 
 from corteza_ref import audit_iter
+from corteza_ref.reading.sources import Streams
 from corteza_ref.reading.totals import sum_usage
-from corteza_ref.reading.tree import Streams
 
 PEERS = Path(__file__).with_name("peers")
 

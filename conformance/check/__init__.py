@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
+
+from corteza_ref.format.documents import Lines, place, read_chunks
+from corteza_ref.format.inventory import Inventory, take_inventory
+from corteza_ref.format.layout import MAINTENANCE
+from corteza_ref.format.lines import split_lines
+from corteza_ref.format.tree import Disk, Node, Tree, given
 
 from ..evidence.excerpts import read_excerpts
-from ..evidence.inventory import Inventory
-from ..evidence.snapshot import Snapshot
-from ..evidence.trees import Disk, Memory
-from ..model.results import Examination, Problem, Summary
+from ..evidence.snapshot import Memory, Snapshot
+from ..model.results import Examination, Finding, Problem, Summary
 from ..rules.catalogue import CATALOGUE
 from ..rules.judgement import Judgement
 from .engine import examine
-from .paths import survey
 from .reading import Options, Reading
 from .workers import Workers
 
@@ -25,9 +31,8 @@ MAX_LANES = 50
 
 def judge_snapshot(snapshot: Snapshot, judgement: Judgement, *, faulted: bool | None = None) -> Summary:
     """Judge a directory that is held in memory. `faulted` says whether a write to a stream failed, if anyone knows."""
-    tree, inventory = Memory(snapshot), Inventory()
-    inventory.walk(tree, ".")
-    return examine(Reading(tree, judgement, Options(faulted=faulted)), inventory)
+    tree = Memory(snapshot)
+    return examine(Reading(tree, judgement, Options(faulted=faulted)), tree.inventory())
 
 
 def check_paths(
@@ -45,11 +50,10 @@ def check_paths(
     """
     began = time.monotonic()
     names = [os.fspath(path) for path in paths]
-    found = survey(names)
-    inventory = found.inventory
+    examination = Examination(command="check", subject=" ".join(names))
     errors = frozenset(name for name, rule in CATALOGUE.items() if rule.level_in("check") == "error")
     options = Options(payloads=payloads, lanes=MAX_LANES, stoppers=errors if fail_fast is True else fail_fast or ())
-    done, total = 0, sum(node.size for node in inventory.documents)
+    done = 0
 
     def advance(size: int) -> None:
         nonlocal done
@@ -57,26 +61,71 @@ def check_paths(
         if progress:
             progress(done, max(done, total))
 
-    examination = Examination(command="check", subject=" ".join(names), problems=found.problems)
-    with Workers(jobs, advance) as workers:
-        whole = Reading(Disk(), Judgement(), options, workers.scratch)
+    with Workers(jobs, advance) as workers, Disk() as disk:
+        inventory = take_inventory(disk, _roots(names, examination.problems))
+        total = sum(node.total_size for node in inventory.documents)
+        # A stream that is given by itself comes without the log of its expired payloads.
+        unseen_upkeep = frozenset(
+            source
+            for source, node in enumerate(inventory.documents)
+            if node.named and os.path.isdir(os.path.join(node.folder, MAINTENANCE))
+        )
+        whole = Reading(disk, Judgement(), options, workers.scratch)
         try:
-            examination.summary = examine(whole, inventory, workers, workers.scratch, frozenset(found.unseen_upkeep))
+            with closing(whole.turns), closing(whole.payloads):
+                examination.summary = examine(whole, inventory, workers, unseen_upkeep)
         except OSError as error:
             hint = "A large check needs room in the temporary directory (TMPDIR), and memory for each job."
             whole.add_problem(Problem("check-failed", f"The check could not be finished: {error}.", hint))
-    _gather(examination, whole, inventory)
-    if found.unseen_upkeep and payloads:
+        _gather(examination, whole, inventory)
+    if unseen_upkeep and payloads:
         examination.notes.append("Absent payloads were not reported: check the whole directory, with maintenance/.")
     examination.seconds = time.monotonic() - began
     return examination
 
 
+def _roots(paths: Sequence[str], problems: list[Problem]) -> list[Node]:
+    roots = []
+    for path in paths:
+        try:
+            node = given(path)
+        except OSError as error:
+            problems.append(Problem("unreadable", f"{path} could not be read: {error.strerror}."))
+            continue
+        if node.is_dir or node.is_file:
+            roots.append(node)
+        else:
+            hint = "Save what comes through a pipe to a file, and check that."
+            problems.append(Problem("not-a-file", f"{path} is neither a regular file nor a directory.", hint))
+    return roots
+
+
+def _place_in_parts(tree: Tree, documents: Sequence[Node], findings: list[Finding]) -> None:
+    """A rotated stream is judged as one run of lines. Point each finding at the file, and the line there."""
+    rotated = {node.path: node for node in documents if node.earlier}
+    starts: dict[str, list[tuple[int, str]]] = {}
+
+    def renumbered(match: re.Match[str]) -> str:
+        path, line = place(own, int(match[2]))
+        return f"{match[1]} {line}" + ("" if path == finding.path else f" of {os.path.basename(path)}")
+
+    for finding in findings:
+        if finding.line and finding.path in rotated:
+            if finding.path not in starts:
+                lines = Lines(tree, rotated[finding.path], lambda _: None)
+                deque(lines, maxlen=0)
+                starts[finding.path] = lines.starts
+            own = starts[finding.path]
+            finding.path, finding.line = place(own, finding.line)
+            finding.message = re.sub(r"\b([Ll]ine) ([1-9][0-9]{0,15})\b(?! of )", renumbered, finding.message)
+
+
 def _gather(examination: Examination, whole: Reading, inventory: Inventory) -> None:
     findings = whole.judgement.findings
+    _place_in_parts(whole.tree, inventory.documents, findings)
     findings.sort(key=lambda finding: (finding.path or "", finding.line or 0, finding.rule, finding.message))
-    nodes = {node.path: node for node in inventory.documents} if findings else {}
-    read_excerpts(findings, lambda path: whole.tree.open(nodes[path]))
+    nodes = {part.path: part for node in inventory.documents for part in node.parts} if findings else {}
+    read_excerpts(findings, lambda path: split_lines(read_chunks(whole.tree, nodes[path])))
     examination.cases.append(whole.judgement.as_case(examination.subject))
     examination.timeline = [totals.lane for totals in whole.streams if totals.lane]
     examination.problems += whole.problems

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from typing import Any, Protocol
 
-from ..evidence.inventory import Inventory
-from ..evidence.spool import Spool
-from ..evidence.trees import Node
+from corteza_ref.format.inventory import Inventory
+from corteza_ref.format.spill import Spool
+from corteza_ref.format.tree import Node, describe
+
 from ..model.results import Summary
 from ..rules.judgement import Judgement
 from ..rules.layout import judge_layout
@@ -36,7 +38,6 @@ def examine(
     whole: Reading,
     inventory: Inventory,
     schedule: Schedule = in_one_go,
-    scratch: Callable[[], str] | None = None,
     unseen_upkeep: frozenset[int] = frozenset(),
 ) -> Summary:
     judge_layout(whole.judgement, inventory)
@@ -51,9 +52,9 @@ def examine(
     stopped = whole.stopped
     tree = TreeScan(Judgement() if stopped else whole.judgement, inventory.documents, whole.streams)
     summary = merge_streams(tree)
-    shares: Spool[ShareRow] = Spool(ShareRow, scratch)
-    merge_turns(tree, whole.turns.groups(), summary, shares.add)
-    judge_shares(tree, shares.groups())
+    with closing(Spool[ShareRow](ShareRow)) as shares:
+        merge_turns(tree, whole.turns.groups(), summary, shares.add)
+        judge_shares(tree, shares.groups())
     if whole.options.payloads and not stopped:
         merge = Stores(tree, inventory.stores, unseen_upkeep)
         merge.judge_payloads(whole.payloads.groups())
@@ -65,11 +66,11 @@ def _store_entries(whole: Reading, inventory: Inventory) -> Iterator[tuple[FileR
     for index, store in enumerate(inventory.stores):
         is_loose = judge_mode(whole.judgement, store)
         try:
-            for node in whole.tree.children(store.path):
+            for node in whole.tree.children(store):
                 if row := judge_entry(whole.judgement, index, store.name, node):
                     is_loose = is_loose or judge_mode(whole.judgement, node)
                     yield row, node
         except FileNotFoundError:
             continue
         except OSError as error:
-            whole.unreadable(store.path, error.strerror or str(error))
+            whole.unreadable(store.path, describe(error))

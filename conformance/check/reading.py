@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import stat
-from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import BinaryIO
 
 from msgspec import Struct
 
-from corteza_ref.format.lines import BLOCK_BYTES, MAX_LINE_BYTES, TOO_LONG, Batch, read_batches
+from corteza_ref.format.documents import Lines, classify, read_chunks
+from corteza_ref.format.lines import MAX_LINE_BYTES, TOO_LONG, Batch
+from corteza_ref.format.spill import Spool
+from corteza_ref.format.tree import Node, Tree, describe
 
 from ..evidence.decoding import VERSION, Decoder
-from ..evidence.spool import Spool
-from ..evidence.streams import classify
-from ..evidence.trees import Node, Tree
 from ..model.results import Problem
 from ..rules.job import judge_outcome_file
 from ..rules.judgement import Judgement
@@ -77,29 +75,31 @@ class Reading:
         for source, node in documents:
             if self.stopped:
                 return
-            batches = self._batches(node)
+            lines = Lines(self.tree, node, lambda error: self.unreadable(error.filename, describe(error)))
+            batches = self._counted(lines, node.total_size)
             head = next(batches, None)
-            if head is not None or node.size <= len(BOM_UTF8):
-                self._read_document(source, node, head, chain([head] if head else [], batches))
+            if head is not None or not lines.has_failed:
+                self._read_document(source, node, head, chain([head] if head else [], batches), lines.losses)
 
-    def _batches(self, node: Node) -> Iterator[Batch]:
-        try:
-            with self.tree.open(node) as file:
-                for batch in read_batches(file):
-                    yield batch
-                    self._progress(len(batch.block))
-        except OSError as error:
-            self.unreadable(node.path, error.strerror or str(error))
+    def _counted(self, batches: Iterable[Batch], size: int) -> Iterator[Batch]:
+        """Progress goes by stored size, which a compressed file's lines exceed."""
+        for batch in batches:
+            yield batch
+            self._progress(step := min(size, len(batch.block)))
+            size -= step
 
-    def _read_document(self, source: int, node: Node, head: Batch | None, batches: Iterator[Batch]) -> None:
+    def _read_document(
+        self, source: int, node: Node, head: Batch | None, batches: Iterator[Batch], losses: list[int]
+    ) -> None:
         kind = classify(node, head)
         if kind == "foreign":
             self.judgement.fail(LAYOUT_FOREIGN_FILE, "This is not an audit stream, and was not read.", path=node.path)
             return
         if kind != "outcome":
-            judge_mode(self.judgement, node)
+            for part in node.parts:
+                judge_mode(self.judgement, part)
         if kind == "stream":
-            self._read_stream(source, node, batches)
+            self._read_stream(source, node, batches, losses)
             return
         self.derived_files += 1
         file = DerivedFile(node.path, source, self.judgement, self.turns.rows)
@@ -113,7 +113,7 @@ class Reading:
         if file.other_version is not None:
             self._refuse_version(node, file.other_version, TRANSCRIPT_VERSION)
 
-    def _read_stream(self, source: int, node: Node, batches: Iterator[Batch]) -> None:
+    def _read_stream(self, source: int, node: Node, batches: Iterator[Batch], losses: list[int]) -> None:
         stream = StreamScan(
             node.path,
             source,
@@ -127,6 +127,8 @@ class Reading:
         for batch in batches:
             if early := self.stopped:
                 break
+            while losses:
+                judge.skip(losses.pop(0))
             if clean := self._decoder.decode_clean(batch):
                 judge.take_clean(batch, clean)
             else:
@@ -136,7 +138,7 @@ class Reading:
         totals = judge.finish(early=early)
         self.streams.append(totals)
         if totals.records == 0 and totals.not_a_stream:
-            hint = "A stream is uncompressed UTF-8 text, with one JSON object on each line."
+            hint = "A stream is UTF-8 text, with one JSON object on each line."
             self.add_problem(Problem("not-a-stream", f"{node.path} holds no record: {totals.not_a_stream}.", hint))
         elif totals.records == totals.other_versions > 0:
             self._refuse_version(node, totals.last_other_version, VERSION)
@@ -149,12 +151,11 @@ class Reading:
         for row, node in entries:
             if row.state == "unread" and stat.S_ISREG(node.mode):
                 try:
-                    with self.tree.open(node) as file:
-                        judge_content(self.judgement, node, row, *_digest(file, node.size))
+                    judge_content(self.judgement, node, row, *_digest(read_chunks(self.tree, node)))
                 except FileNotFoundError:
                     continue  # expired since it was listed
                 except OSError as error:
-                    self.unreadable(node.path, error.strerror or str(error))
+                    self.unreadable(node.path, describe(error))
             self.payloads.rows.append(row)
             self._progress(node.size)
         if any(row.state == "intact" for row, _ in entries):
@@ -162,10 +163,9 @@ class Reading:
         self.payloads.settle()
 
 
-def _digest(file: BinaryIO, expected_size: int) -> tuple[str, int]:
-    """`hashlib.file_digest` would allocate a large buffer for each small file."""
+def _digest(blocks: Iterable[bytes]) -> tuple[str, int]:
     digest, size = hashlib.sha256(), 0
-    while block := file.read(min(BLOCK_BYTES, max(expected_size, size) + 1)):
+    for block in blocks:
         digest.update(block)
         size += len(block)
     return digest.hexdigest(), size

@@ -95,6 +95,11 @@ class StreamJudge:
                 identify(stream, item.stream_id, line)
             _HANDLERS[type(item)](stream, item, line)
 
+    def skip(self, line: int) -> None:
+        """A rotated part that stood before this line is not there to be read."""
+        self._tear.finish()
+        self._stream.holes.add(Hole(line, "opaque", math.inf))
+
     def _enter(self, batch: Batch, items: Sequence[Item]) -> None:
         stream = self._stream
         stream.enter(batch, items)

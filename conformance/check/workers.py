@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain, islice
 from typing import Any
 
 from msgspec import Struct
 
-from ..evidence.trees import Disk, Node
+from corteza_ref.format.tree import Disk, Node
+
 from ..model.results import Problem
 from ..parallel import Pool, cores
 from ..rules.judgement import Judgement
@@ -30,8 +31,8 @@ Part = list[tuple[Any, Node]]
 
 class Result(Struct):
     judgement: Judgement
-    turns: tuple[bytes, str | None]
-    payloads: tuple[bytes, str | None]
+    turns: tuple[bytes, str]
+    payloads: tuple[bytes, str]
     streams: list[StreamTotals]
     derived_files: int
     problems: list[Problem]
@@ -62,20 +63,20 @@ class Workers(ExitStack):
         parts = _parts(items)
         first = list(islice(parts, MIN_PARTS))
         run = self._run_apart if self._jobs > 1 and len(first) == MIN_PARTS else self._run_here
-        for result in run(whole.options, step, chain(first, parts)):
+        for result in run(whole, step, chain(first, parts)):
             _add(whole, result)
             if whole.stopped:
                 return
 
-    def _run_here(self, options: Options, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
+    def _run_here(self, whole: Reading, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
         for part in parts:
-            yield _run(options, step, self.scratch, self._progress, part)
+            yield _run(Reading(whole.tree, Judgement(), whole.options, self.scratch, self._progress), step, part)
 
-    def _run_apart(self, options: Options, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
-        run = partial(_run, options, step, partial(str, self.scratch()), None)
+    def _run_apart(self, whole: Reading, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
+        run = partial(_run_in_worker, whole.options, step, self.scratch())
         for part, result in self._pool.map(run, parts):
             yield result
-            self._progress(sum(node.size for _, node in part))
+            self._progress(sum(node.total_size for _, node in part))
 
 
 def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
@@ -83,7 +84,7 @@ def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
     weight = 0
     for item in items:
         part.append(item)
-        weight += item[1].size + BYTES_PER_FILE
+        weight += item[1].total_size + BYTES_PER_FILE
         if weight >= PART_BYTES:
             yield part
             part, weight = [], 0
@@ -91,10 +92,17 @@ def _parts(items: Iterable[tuple[Any, Node]]) -> Iterator[Part]:
         yield part
 
 
-def _run(
-    options: Options, step: Step, scratch: Callable[[], str], progress: Callable[[int], None] | None, part: Part
-) -> Result:
-    reading = Reading(Disk(), Judgement(), options, scratch, progress)
+@cache
+def _disk() -> Disk:
+    """One for each worker process, so that a large pack is listed once and not for each part."""
+    return Disk()
+
+
+def _run_in_worker(options: Options, step: Step, scratch: str, part: Part) -> Result:
+    return _run(Reading(_disk(), Judgement(), options, lambda: scratch), step, part)
+
+
+def _run(reading: Reading, step: Step, part: Part) -> Result:
     step(reading, part)
     turns, payloads = reading.turns.export(), reading.payloads.export()
     return Result(reading.judgement, turns, payloads, reading.streams, reading.derived_files, reading.problems)

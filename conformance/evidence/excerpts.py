@@ -6,9 +6,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import BinaryIO
 
-from corteza_ref.format.lines import TOO_LONG, MalformedError, parse_json, read_batches
+from corteza_ref.format.lines import TOO_LONG, Batch, MalformedError, parse_json, read_batches
 
 from ..model.results import Excerpt, Finding
 from .snapshot import Snapshot
@@ -24,10 +23,10 @@ _WHOLE_STRINGS = re.compile(rb'(?:[^"]*+"(?:[^"\\]|\\.)*+")*+', re.DOTALL)
 def attach_excerpts(findings: Iterable[Finding], snapshot: Snapshot) -> None:
     """Give an excerpt to the findings whose line is in the snapshot."""
     present = (finding for finding in findings if finding.path in snapshot)
-    read_excerpts(present, lambda path: io.BytesIO(snapshot[path].content or b""))
+    read_excerpts(present, lambda path: read_batches(io.BytesIO(snapshot[path].content or b"")))
 
 
-def read_excerpts(findings: Iterable[Finding], open_file: Callable[[str], BinaryIO]) -> None:
+def read_excerpts(findings: Iterable[Finding], read_file: Callable[[str], Iterable[Batch]]) -> None:
     """Give an excerpt to each rule's first findings, reading each file once."""
     by_path: dict[str, list[tuple[int, Finding]]] = {}
     taken: Counter[str] = Counter()
@@ -37,8 +36,7 @@ def read_excerpts(findings: Iterable[Finding], open_file: Callable[[str], Binary
             by_path.setdefault(finding.path, []).append((finding.line, finding))
     for path, placed in by_path.items():
         try:
-            with open_file(path) as file:
-                lines = _read_lines(file, {number for line, _ in placed for number in _around(line)})
+            lines = _read_lines(read_file(path), {number for line, _ in placed for number in _around(line)})
         except OSError:
             continue  # gone since it was judged; the finding stands without its excerpt
         for line, finding in placed:
@@ -52,10 +50,10 @@ def _around(line: int) -> range:
     return range(max(1, line - LINES_BEFORE), line + LINES_AFTER + 1)
 
 
-def _read_lines(file: BinaryIO, numbers: set[int]) -> dict[int, tuple[str, bool]]:
+def _read_lines(batches: Iterable[Batch], numbers: set[int]) -> dict[int, tuple[str, bool]]:
     wanted = sorted(numbers, reverse=True)
     lines = {}
-    for batch in read_batches(file):
+    for batch in batches:
         while wanted and wanted[-1] < batch.first_line + len(batch.lines):
             number = wanted.pop()
             raw = batch.lines[number - batch.first_line]

@@ -8,23 +8,11 @@ from itertools import islice
 
 from corteza_ref.format.lines import MalformedError, parse_json, parse_record
 
-_STAMP = re.compile(rb'("ts"\s*:\s*")[^"]*')
 _TYPE = re.compile(rb'\{[^{]*?"type"\s*:\s*"([a-z_]*)')
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _RECORD_START = re.compile(rb'\{\s*"(?:version|type|ts|stream_id)"')
 _MAX_STARTS_TRIED = 4
 MAX_COMPARED_BYTES = 256 * 1024
-
-
-def rewrites(fragment: bytes, line: bytes) -> bool:
-    """Whether a line could be the fragment's own record written again, perhaps with a new timestamp."""
-    return _STAMP.sub(rb"\1", line, 1).startswith(_STAMP.sub(rb"\1", fragment.rstrip(b"\r\n"), 1))
-
-
-def could_begin_record(line: bytes) -> bool:
-    """Whether a line could be what a tear or a crash left of a record: its beginning, NUL bytes, or nothing."""
-    text = line.strip(b" \t\r\n\0")
-    return not text or (text.startswith(b"{") and b"\0" not in text and b"}\r{" not in text)
 
 
 def visible_type(fragment: bytes) -> str:

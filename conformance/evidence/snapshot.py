@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec import Struct
+
+from corteza_ref.format.inventory import Inventory, take_inventory
+from corteza_ref.format.tree import Node, statuses
 
 
 class Entry(Struct, frozen=True):
@@ -31,19 +37,38 @@ def read_entry(path: str, status: os.stat_result) -> Entry:
 def take_snapshot(root: Path, read: Callable[[str, os.stat_result], Entry] = read_entry) -> Snapshot:
     """Read a small tree whole, following no symlinks. A root that does not exist gives an empty snapshot."""
     snapshot: Snapshot = {}
-    pending = ["."]
-    while pending:
-        name = pending.pop()
-        path = os.path.join(root, name)
-        try:
-            status = os.lstat(path)
-            if stat.S_ISDIR(status.st_mode):
-                prefix = "" if name == "." else f"{name}/"
-                pending += [prefix + child for child in os.listdir(path)]
-            snapshot[name] = read(path, status)
-        except FileNotFoundError:
-            continue  # a live writer renamed it after the listing
+    with suppress(FileNotFoundError):
+        for name, status in [(".", os.stat(root)), *statuses(root, _raise_unless_gone)]:
+            with suppress(FileNotFoundError):  # a live writer renamed it after the listing
+                snapshot[name] = read(os.path.join(root, name), status)
     return dict(sorted(snapshot.items()))
+
+
+def _raise_unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise error
+
+
+class Memory:
+    """A snapshot as a tree that can be walked."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._children: dict[str, list[Node]] = {}
+        for path, entry in snapshot.items():
+            if path != ".":
+                folder, _, name = path.rpartition("/")
+                node = Node(path, name, entry.mode, len(entry.content or b""))
+                self._children.setdefault(folder or ".", []).append(node)
+
+    def children(self, folder: Node) -> list[Node]:
+        return self._children.get(folder.path, [])
+
+    def open(self, node: Node) -> BinaryIO:
+        return io.BytesIO(self._snapshot[node.path].content or b"")
+
+    def inventory(self) -> Inventory:
+        return take_inventory(self, [Node(".", ".", stat.S_IFDIR, 0)])
 
 
 def as_evidence(snapshot: Snapshot) -> dict[str, bytes]:

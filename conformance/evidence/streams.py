@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import UNSET, Struct, structs, to_builtins
 
+from corteza_ref.format.documents import classify
 from corteza_ref.format.events import EVENTS
-from corteza_ref.format.layout import APPLE_DOUBLE_MAGIC
-from corteza_ref.format.lines import Batch, MalformedError, first_object, parse_record, read_batches
+from corteza_ref.format.lines import Batch, read_batches
 
 from .decoding import Decoder, Invalid, Malformed, OtherVersion, type_of
-from .inventory import Inventory
-from .records import TYPES, Manifest, PayloadRef, Record
-from .snapshot import Snapshot
-from .trees import Memory, Node
-
-Kind = Literal["stream", "transcript", "outcome", "foreign"]
-
+from .records import Manifest, PayloadRef, Record
+from .snapshot import Memory, Snapshot
 
 R = TypeVar("R", covariant=True)
 
@@ -79,28 +74,10 @@ class Line(Struct, Generic[R]):
 AnyLine = Line[Any]
 
 
-def classify(node: Node, head: Batch | None) -> Kind:
-    """Decide what a file is from its name and its first lines. In doubt it is a stream, so that it gets judged."""
-    if node.name.lower().endswith(".json") and not (node.named and head and b'"stream_id"' in head.lines[0]):
-        return "outcome"
-    if head is None or b'"stream_id"' in head.lines[0]:
-        return "stream"
-    if head.block.startswith(APPLE_DOUBLE_MAGIC):
-        return "foreign"
-    first = first_object(head)
-    if first is None or str(first.get("type")) in TYPES:
-        return "stream"
-    if first.get("type") == "session" or (node.named and "role" in first):
-        return "transcript"
-    return "stream" if node.named or b'"stream_id"' in head.block else "foreign"
-
-
 def parsed_streams(snapshot: Snapshot) -> dict[str, list[AnyLine]]:
     """Give the lines of every stream in a snapshot, by path."""
-    inventory = Inventory()
-    inventory.walk(Memory(snapshot), ".")
     streams = {}
-    for node in inventory.documents:
+    for node in Memory(snapshot).inventory().documents:
         content = snapshot[node.path].content or b""
         batches = list(read_batches(io.BytesIO(content)))
         if classify(node, batches[0] if batches else None) == "stream":
@@ -131,10 +108,3 @@ def _refs(record: Struct) -> list[PayloadRef]:
         elif type(value) is Manifest:
             refs += [value.request, value.system, value.tools, *value.messages, value.settings]
     return refs
-
-
-def record_or_none(line: bytes) -> dict[str, Any] | None:
-    try:
-        return parse_record(line)
-    except MalformedError:
-        return None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+import stat
 from functools import lru_cache
 
 from corteza_ref.format.layout import PAYLOADS, RESERVATION_SUFFIX, STREAM_SUFFIX, is_hash
+from corteza_ref.format.tree import statuses
 
 from .model import Place
 
@@ -24,18 +25,7 @@ def place_of(path: str) -> Place:
 
 def survey(root: str) -> dict[str, os.stat_result]:
     """The status of every regular file under `root`, by relative POSIX path."""
-    found = {}
-    folders = [(root, "")]
-    while folders:
-        folder, prefix = folders.pop()
-        with suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append((entry.path, f"{prefix}{entry.name}/"))
-                elif entry.is_file(follow_symlinks=False):
-                    with suppress(OSError):  # a live writer renamed it after the listing
-                        found[prefix + entry.name] = os.lstat(entry.path)
-    return found
+    return {path: status for path, status in statuses(root, lambda _: None) if stat.S_ISREG(status.st_mode)}
 
 
 def is_payload(path: str | None) -> bool:

@@ -53,6 +53,7 @@ CASES = {
     "tools": "missing-tool-call call-finished-twice late-outcome wrong-tool-name wrong-truncated-flag ran-after-denial",
     "links": "delivery-without-start changed-delivery false-confirmation exit-without-dispatch own-parent "
     "broken-link capture-without-start wrong-capture",
+    "archived": "archived-elsewhere",
 }
 
 

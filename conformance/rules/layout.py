@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import stat
 
-from ..evidence.inventory import Inventory
+from corteza_ref.format.inventory import Inventory
+
 from .judgement import Judgement
 from .rule import Rule
 
@@ -25,20 +26,33 @@ LAYOUT_UNREADABLE = Rule(
 )
 LAYOUT_FOREIGN_FILE = Rule(
     "layout.foreign-file",
-    statement="A `.jsonl` file that is neither a stream nor a transcript is passed over.",
+    statement="A file that only looks like a stream, by its name or its first line, is passed over.",
     hint="To have it judged as a stream all the same, name it on the command line.",
     source="reading",
     level="note",
     explained_by=("fault", "death"),
 )
-
+LAYOUT_MOVED_AWAY = Rule(
+    "layout.moved-away",
+    statement="A stream that was archived elsewhere, or a rotated part that is gone, is named and not judged.",
+    hint="Add the pack or the part to the command's paths.",
+    source="reading",
+    level="note",
+)
 
 _IRREGULAR = {stat.S_IFLNK: "a symbolic link", stat.S_IFIFO: "a FIFO", stat.S_IFDIR: "a directory"}
 
 
 def judge_layout(judgement: Judgement, inventory: Inventory) -> None:
     if inventory.documents:
-        judgement.exercise(LAYOUT_IRREGULAR_FILE, LAYOUT_UNREADABLE, LAYOUT_FOREIGN_FILE)
+        judgement.exercise(LAYOUT_IRREGULAR_FILE, LAYOUT_UNREADABLE, LAYOUT_FOREIGN_FILE, LAYOUT_MOVED_AWAY)
     for node in inventory.irregular:
         kind = _IRREGULAR.get(stat.S_IFMT(node.mode), "a socket or a device")
         judgement.fail(LAYOUT_IRREGULAR_FILE, f"This is {kind}, and was not read.", path=node.path)
+    for node in inventory.lookalikes:
+        judgement.fail(LAYOUT_FOREIGN_FILE, "This may hold records, and was not read.", path=node.path)
+    for trace in inventory.archived:
+        message = f"Stream {trace.stream_id} was archived to {trace.pack or 'a pack elsewhere'}, and was not judged."
+        judgement.fail(LAYOUT_MOVED_AWAY, message, path=trace.path)
+    for part in (part for node in inventory.documents for part in node.parts if part.follows_loss):
+        judgement.fail(LAYOUT_MOVED_AWAY, "The rotated part before this one is not in the tree.", path=part.path)

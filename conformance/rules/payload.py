@@ -11,11 +11,11 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
 from corteza_ref.format.layout import PAYLOADS, is_hash
+from corteza_ref.format.tree import Node
 
 from ..evidence import records
 from ..evidence.activity import Activity
 from ..evidence.decoding import plain
-from ..evidence.trees import Node
 from .expiry import judge_removals
 from .judgement import Judgement
 from .layout import LAYOUT_IRREGULAR_FILE

@@ -6,9 +6,10 @@ import os
 import stat
 from pathlib import PurePosixPath
 
+from corteza_ref.format.tree import Node
+
 from ..evidence.activity import Activity
 from ..evidence.script import Script
-from ..evidence.trees import Node
 from ..faults.places import place_of
 from .judgement import Judgement
 from .rule import Rule, on_process, on_script

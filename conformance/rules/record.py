@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 
+from corteza_ref.format.lines import rewrites
+
 from ..evidence import records
 from ..evidence.decoding import VERSION, Invalid, OtherVersion
-from ..evidence.fragments import rewrites
 from ..wording import clip
 from .rule import ANY_RECORD, Rule, on_record
 from .scan import Hole, StreamScan

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 
+from corteza_ref.format.inventory import Inventory
 from corteza_ref.format.layout import PIN_SUFFIX
 
 from ..evidence.activity import OWN_CALL, Activity, is_maintenance, reservation_of, stream_reserved_by
-from ..evidence.inventory import Inventory
 from ..evidence.script import TURN_EDGES, Script
 from ..evidence.written import WrittenStream, failed, landed
 from ..faults.model import FileCall

@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ..evidence.trees import Node
+from corteza_ref.format.layout import stream_stem
+from corteza_ref.format.tree import Node
+
 from ..model.results import Lane
 from .judgement import Judgement
 from .rule import Rule
@@ -116,7 +118,7 @@ class TreeScan:
         self.holed = {self.ids[totals.source] for totals in streams if totals.has_holes}
 
     def stem(self, source: int) -> str:
-        return self.documents[source].name.removesuffix(".jsonl")
+        return stream_stem(self.documents[source].name)
 
     def fail(self, rule: Rule, source: int, line: int | None, message: str, **details: Any) -> None:
         self.judgement.fail(rule, message, path=self.documents[source].path, line=line or None, **details)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from corteza_ref.format.layout import PAYLOADS, STREAM_SUFFIX
+from corteza_ref.format.rotation import is_named_after
 
 from ..evidence.conversation import Exchange
 from ..evidence.script import Script
@@ -64,7 +65,7 @@ def identify(stream: StreamScan, stream_id: str, line: int) -> str:
     if own is None:
         stream.totals.stream_id = stream_id
         name = os.path.basename(stream.path)
-        if name != f"{stream_id}.jsonl":
+        if not is_named_after(name, stream_id):
             message = "The file is not named after its stream id."
             stream.fail(STREAM_RENAMED, line, message, expected=f"{stream_id}.jsonl", found=name)
     elif stream_id != stream.other_id:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 
+from corteza_ref.format.lines import could_begin_record, rewrites
+
 from ..evidence.activity import Activity
 from ..evidence.decoding import Item, Malformed, OtherVersion, type_of
-from ..evidence.fragments import MAX_COMPARED_BYTES, could_begin_record, glued_at, is_whole, rewrites, visible_type
+from ..evidence.fragments import MAX_COMPARED_BYTES, glued_at, is_whole, visible_type
 from ..evidence.written import WrittenStream, landed
 from ..faults.places import place_of
 from ..model.results import Mark

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from corteza_ref.format.documents import Lines, classify
+from corteza_ref.format.events import types_of
+from corteza_ref.format.inventory import take_inventory
+from corteza_ref.format.lines import is_current, record_or_none
+from corteza_ref.format.tree import Disk, given, raise_error
 from corteza_ref.terminal import printable
 
-from ..evidence.snapshot import take_snapshot
-from ..evidence.streams import parsed_streams, record_or_none
 from ..gate.redaction import redact
 from ..rules.usage import arithmetic
 
 Record = dict[str, Any]
+
+_EDGES = types_of("turn")
 
 
 class Turn(Struct, frozen=True, kw_only=True):
@@ -39,14 +44,17 @@ def read_turns(directory: str | Path, *, role: str | None = None) -> list[Turn]:
     if not Path(directory).is_dir():
         raise NotADirectoryError(f"{directory} is not an audit directory")
     turns: dict[str, Turn] = {}
-    for stream, lines in parsed_streams(take_snapshot(Path(directory).resolve())).items():
+    for stream, records in _streams(Path(directory)):
         by_id: dict[str, list[Record]] = {}
-        for line in lines:
-            if line.turn_id and (record := record_or_none(line.text.removeprefix(b"\xef\xbb\xbf"))):
-                by_id.setdefault(line.turn_id, []).append(record)
-        for turn_id, records in by_id.items():
-            if any(record["type"] in ("turn_start", "turn_end") for record in records):
-                turns.setdefault(turn_id, _turn(turn_id, stream, records))
+        for record in records:
+            if isinstance(turn_id := record.get("turn_id"), str):
+                by_id.setdefault(turn_id, []).append(record)
+        for turn_id, own in by_id.items():
+            if any(record["type"] in _EDGES for record in own):
+                turn = _turn(turn_id, stream, own)
+                # A copy of the stream may stop before the turn's end.
+                if turn_id not in turns or turns[turn_id].status == "unresolved" != turn.status:
+                    turns[turn_id] = turn
     chosen = (turn for turn in turns.values() if role in (None, turn.role))
     return sorted(chosen, key=lambda turn: str(turn.records[0].get("ts")))
 
@@ -82,6 +90,18 @@ def assert_usage(
         raise AssertionError(_among(f"Expected every turn's usage to have the basis {basis!r}.", turns))
 
 
+def _streams(directory: Path) -> Iterator[tuple[str, list[Record]]]:
+    with Disk() as disk:
+        found = take_inventory(disk, [given(directory)])
+        for path, reason in found.unreadable:
+            raise OSError(f"{path} could not be read: {reason}")
+        for node in found.documents:
+            batches = list(Lines(disk, node, raise_error))
+            if classify(node, batches[0] if batches else None) == "stream":
+                records = (record_or_none(line) for batch in batches for line in batch.lines)
+                yield Path(node.path).relative_to(directory).as_posix(), list(filter(is_current, filter(None, records)))
+
+
 def _turn(turn_id: str, stream: str, records: list[Record]) -> Turn:
     end = next((record for record in records if record["type"] == "turn_end"), {})
     termination, usage = end.get("termination"), end.get("usage")
@@ -89,7 +109,7 @@ def _turn(turn_id: str, stream: str, records: list[Record]) -> Turn:
     return Turn(
         id=turn_id,
         stream=stream,
-        role=next((record.get("role") for record in records if record["type"] in ("turn_start", "turn_end")), None),
+        role=next((record.get("role") for record in records if record["type"] in _EDGES), None),
         status=str(status) if end else "unresolved",
         usage=usage if isinstance(usage, dict) else None,
         basis=end.get("usage_basis"),

@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 import click
 
 from ..format.redaction import Redactor
+from ..format.tree import describe
 from ..lazy_group import flush_stdout
-from ..reading.tree import Streams, describe
+from ..reading.sources import Streams
 from ..terminal import printable
 
 FAILED = 1
@@ -152,5 +153,9 @@ def report_skipped(streams: Streams) -> None:
         warn(f"not read: {skipped.path}: {skipped.reason}")
     if (more := len(streams.skipped) - _MAX_SKIPS_SHOWN) > 0:
         warn(f"not read: {more} more")
-    if not streams.count:
+    for trace in streams.archived[:_MAX_SKIPS_SHOWN]:
+        warn(f"not read: stream {trace.stream_id}: archived to {trace.pack or 'a pack outside these paths'}")
+    if (more := len(streams.archived) - _MAX_SKIPS_SHOWN) > 0:
+        warn(f"not read: {more} more archived streams")
+    if streams.count == streams.refused:
         raise failure(f"no audit stream could be read in {', '.join(streams.paths)}")

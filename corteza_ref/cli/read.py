@@ -12,8 +12,8 @@ from ..format.lines import Batch
 from ..format.redaction import Redactor
 from ..reading.filters import RecordFilter, parse_time
 from ..reading.outline import Outline
+from ..reading.sources import Streams
 from ..reading.streams import RecordLine, view_lines
-from ..reading.tree import Streams
 from ..terminal import printable_json
 from . import common
 from .output import plural, to_json, write_json_line

@@ -5,8 +5,8 @@ import click
 import msgspec
 
 from ..format.redaction import Redactor
+from ..reading.sources import Streams
 from ..reading.totals import DIMENSIONS, Totals, UsageReport, sum_usage
-from ..reading.tree import Streams
 from . import common
 from .output import amount_cells, write_csv, write_json_with_rows, write_table
 

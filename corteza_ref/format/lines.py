@@ -9,8 +9,10 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
@@ -25,14 +27,18 @@ BLOCK_BYTES = 64 * 1024  # Small enough that malloc reuses blocks rather than ma
 # Stands in for a line over the limit. It is not JSON, so every decoder refuses it, and `parse_record` says why.
 TOO_LONG = b"\x00too long\n"
 
+RECORD_VERSION = 1
+
 Record = dict[str, Any]
 
-_BOM = b"\xef\xbb\xbf"
+_STAMP = re.compile(rb'("ts"\s*:\s*")[^"]*')
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _VALUE = re.compile(_STRING.pattern + rb'|[\[{]|[^\s,:"\[\]{}]++', re.DOTALL)
 _ALL_BUT_OPENERS = bytes(set(range(256)) - set(b"[{"))
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_COMPRESSED = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd")
+_ARRAY = "the line is a JSON array, not an object"
 _OPENING_LINES = 10
 _SAMPLE_STEP = 64
 _RUN_KINDS = bytes.maketrans(b"}123456789", b"]000000000")
@@ -85,10 +91,14 @@ def open_regular(path: str | os.PathLike[str], *, follow_symlinks: bool = False)
 
 def read_batches(file: BinaryIO) -> Iterator[Batch]:
     """Yield every line of a file, in batches that are never empty, holding at most one long line."""
-    number = 1
-    for block, terminated in _blocks(file):
+    return split_lines(iter(partial(file.read, BLOCK_BYTES), b""))
+
+
+def split_lines(chunks: Iterable[bytes], number: int = 1) -> Iterator[Batch]:
+    """Like `read_batches`, for chunks of at most BLOCK_BYTES. A line is yielded as soon as its LF has come."""
+    for block, terminated in _blocks(chunks):
         if number == 1:
-            block = block.removeprefix(_BOM)
+            block = block.removeprefix(BOM_UTF8)
         if block:
             # readlines() finds line ends with memchr, several times faster than split().
             lines = [TOO_LONG] if block is TOO_LONG else io.BytesIO(block).readlines()
@@ -96,10 +106,10 @@ def read_batches(file: BinaryIO) -> Iterator[Batch]:
             number += len(lines)
 
 
-def _blocks(file: BinaryIO) -> Iterator[tuple[bytes, bool]]:
+def _blocks(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
     pending: list[bytes] = []
     pending_size = 0
-    while chunk := file.read(BLOCK_BYTES):
+    for chunk in chunks:
         first_end = chunk.find(b"\n")
         if first_end < 0:
             pending_size += len(chunk)
@@ -121,10 +131,33 @@ def parse_record(line: bytes) -> Record:
     """Return the record on a line, or raise MalformedError. Of duplicate keys the last counts."""
     record = parse_json(line)
     if type(record) is not dict:
-        raise MalformedError("the line is JSON, but not an object")
+        raise MalformedError(_ARRAY if type(record) is list else "the line is JSON, but not an object")
     if type(record.get("type")) is not str:
         raise MalformedError("the object's `type` is not a string" if "type" in record else "the object has no `type`")
     return record
+
+
+def record_or_none(line: bytes) -> Record | None:
+    try:
+        return parse_record(line)
+    except MalformedError:
+        return None
+
+
+def is_current(record: Record) -> bool:
+    """Whether the record is of the version whose meaning is known."""
+    return bool(record.get("version", RECORD_VERSION) == RECORD_VERSION)
+
+
+def rewrites(fragment: bytes, line: bytes) -> bool:
+    """Whether a line could be the fragment's own record written again, perhaps with a new timestamp."""
+    return _STAMP.sub(rb"\1", line, 1).startswith(_STAMP.sub(rb"\1", fragment.rstrip(b"\r\n"), 1))
+
+
+def could_begin_record(line: bytes) -> bool:
+    """Whether a line could be what a tear or a crash left of a record: its beginning, NUL bytes, or nothing."""
+    text = line.strip(b" \t\r\n\0")
+    return not text or (text.startswith(b"{") and b"\0" not in text and b"}\r{" not in text)
 
 
 def parse_json(data: bytes, *, any_size: bool = False) -> Any:
@@ -176,9 +209,13 @@ def _parse_slowly(data: bytes) -> Any:
         raise LimitError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
     if not data.strip(b" \t\r\n"):
         raise MalformedError("the line is blank")
+    if data.startswith(_COMPRESSED):
+        raise MalformedError("these are compressed bytes, which are read only from a file named .gz or .zst")
+    if data.strip() == b"[":
+        raise MalformedError(_ARRAY)
     if b"\x00" in data:
         raise MalformedError("the line holds NUL bytes, as a crash or UTF-16 text leaves")
-    if data.startswith(_BOM):
+    if data.startswith(BOM_UTF8):
         raise MalformedError("a byte order mark stands after the start of the file")
     try:
         return _exact_decoder.decode(data.rstrip(b"\r\n").decode())

@@ -17,8 +17,8 @@ from .. import private_files
 from ..audit.lock import PayloadLock
 from ..format import layout
 from ..format.lines import open_regular
+from ..format.tree import describe, walk
 from ..reading.payloads import file_hash
-from ..reading.tree import PACK_SUFFIX, describe, walk
 from . import owners
 from .job import Action, HousekeepingError, cutoff, explain, working_in
 from .manifest import IN_BACKUP, Entry, is_in_backup
@@ -50,7 +50,7 @@ def archive(
     unlisted: list[OSError] = []
     with nullcontext() if dry_run else working_in(audit_root(folder)):
         for found in walk(folder, unlisted.append, into_stores=False):
-            if found.name.endswith(layout.STREAM_SUFFIX) and not found.is_dir(follow_symlinks=False):
+            if found.name.endswith(layout.STREAM_SUFFIX) and not found.is_dir:
                 yield _consider(_Writer(folder, Path(found.path), before), None if dry_run else packs)
     yield from (Action(os.path.relpath(error.filename, folder), "kept", describe(error)) for error in unlisted)
 
@@ -172,7 +172,7 @@ def _came_into_use(name: str) -> HousekeepingError:
 def _pack(writer: _Writer, count: int, packs: Path, owner: owners.Owner) -> Path:
     """Return a verified pack that holds all the files: one left by an interrupted run, or a new one."""
     for number in itertools.count(1):
-        pack = packs / f"{writer.id}{f'.{number}' if number > 1 else ''}{PACK_SUFFIX}"
+        pack = packs / f"{writer.id}{f'.{number}' if number > 1 else ''}{layout.PACK_SUFFIX}"
         if not os.path.lexists(pack):
             with owners.staged(packs / PACKING, pack, owner) as file:
                 write_pack(file, writer.root, (path for path, _ in writer.files()))

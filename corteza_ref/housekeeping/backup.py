@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, Literal
 from .. import private_files
 from ..format import layout
 from ..format.lines import open_regular
-from ..reading.tree import describe, walk
+from ..format.tree import Node, describe, raise_error, walk
 from . import owners
 from .job import HousekeepingError, working_in
 from .manifest import FILES, MANIFEST, Copy, Digest, Entry, Problem, chunks, write_manifest
@@ -107,9 +107,9 @@ def _sync(copy: Path, descriptor: int, file_count: int) -> None:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         return
-    for folder, _, names in os.walk(copy):
-        for name in (*names, ""):
-            private_files.sync(Path(folder, name))
+    for found in walk(copy, raise_error, into_stores=True):
+        private_files.sync(Path(found.path))
+    private_files.sync(copy)
 
 
 class _Copier:
@@ -135,18 +135,18 @@ class _Copier:
             yield from self._copy(found)
         yield from (Entry(path, "missing", reason=reason) for path, reason in self._report.missing)
 
-    def _streams(self, logs: bool) -> Iterator[os.DirEntry[str]]:
+    def _streams(self, logs: bool) -> Iterator[Node]:
         listed = walk(self._root, lambda _: None, into_stores=False)
         return (found for found in listed if _is_stream(found) and _is_log(found) == logs)
 
-    def _copy(self, found: os.DirEntry[str]) -> Iterator[Entry]:
+    def _copy(self, found: Node) -> Iterator[Entry]:
         path = found.path.removeprefix(self._prefix)
-        if found.is_symlink():
+        if found.is_link:
             self._report.missing.append(Problem(path, "a symbolic link, not followed"))
             return
         try:
-            original = None if found.is_dir() else open_regular(found.path)
-            status = os.fstat(original.fileno()) if original else found.stat(follow_symlinks=False)
+            original = None if found.is_dir else open_regular(found.path)
+            status = os.fstat(original.fileno()) if original else os.lstat(found.path)
         except OSError as error:
             self._note_failure(found.path, error)
             return
@@ -194,11 +194,11 @@ class _Copier:
             self._report.missing.append(Problem(os.path.relpath(path, self._root), describe(error)))
 
 
-def _is_stream(found: os.DirEntry[str]) -> bool:
-    return found.name.endswith(layout.STREAM_SUFFIX) and found.is_file(follow_symlinks=False)
+def _is_stream(found: Node) -> bool:
+    return found.name.endswith(layout.STREAM_SUFFIX) and found.is_file
 
 
-def _is_log(stream: os.DirEntry[str]) -> bool:
+def _is_log(stream: Node) -> bool:
     return os.path.basename(os.path.dirname(stream.path)) == layout.MAINTENANCE
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ..format import layout
 from ..format.lines import open_regular, read_batches
+from ..format.tree import describe
 from ..reading.payloads import has_content
-from ..reading.tree import describe
 from .job import Action, cutoff, working_in
 from .manifest import IN_BACKUP, is_in_backup
 from .pins import is_pinned

@@ -13,11 +13,11 @@ from typing import Literal, NamedTuple
 from ..audit.lock import PayloadLock
 from ..audit.stream import Stream
 from ..format import layout
-from ..reading.tree import PACK_SUFFIX, describe
+from ..format.tree import describe
 from . import owners
 from .job import SECONDS_PER_DAY, Action, HousekeepingError, cutoff, explain, working_in
 from .manifest import is_in_backup
-from .packs import TRACE_SUFFIX, open_pack, traced_pack
+from .packs import open_pack, traced_pack
 from .pins import is_pinned
 from .stores import (
     PACKING,
@@ -89,9 +89,9 @@ def _expire_path(path: Path, before: float, dry_run: bool) -> Iterator[Action]:
             yield Action("", "kept", reason)
         else:
             yield from (action for action, _ in _expire_store(path, before, dry_run))
-    elif path.name.endswith(PACK_SUFFIX):
+    elif path.name.endswith(layout.PACK_SUFFIX):
         yield from _kept_in_pack(path, before)
-    elif path.name.endswith(TRACE_SUFFIX):
+    elif path.name.endswith(layout.ARCHIVED_SUFFIX):
         yield Action("", "kept", f"its payloads, whatever their age, are in the pack {traced_pack(path)}")
     elif path.is_symlink():
         if path.is_dir():

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..reading.tree import describe
+from ..format.tree import describe
 
 SECONDS_PER_DAY = 86_400
 

@@ -20,7 +20,7 @@ from .job import HousekeepingError
 FORMAT = "corteza-audit-copy"
 VERSION = 1
 MANIFEST = "manifest.jsonl"
-FILES = "files"
+FILES = layout.PACKED_FILES
 
 IN_BACKUP = "it is part of a backup"
 

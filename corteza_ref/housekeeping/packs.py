@@ -13,12 +13,12 @@ from typing import IO, BinaryIO
 
 from .. import private_files
 from ..audit.clock import format_timestamp
+from ..format.layout import ARCHIVED_SUFFIX
 from ..format.lines import MalformedError, open_regular, parse_json
 from . import owners, zips
 from .manifest import FILES, MANIFEST, Copy, DamagedCopyError, Digest, Entry, chunks, write_manifest
 from .stores import PACKING
 
-TRACE_SUFFIX = ".archived.json"
 TRACE_VERSION = 1
 
 _IN_MEMORY_BYTES = 1024 * 1024
@@ -66,7 +66,7 @@ def open_pack(path: Path) -> Iterator[Copy]:
 
 
 def trace_path(stream: Path) -> Path:
-    return stream.with_name(stream.stem + TRACE_SUFFIX)
+    return stream.with_name(stream.stem + ARCHIVED_SUFFIX)
 
 
 def write_trace(stream: Path, pack: Path, owner: owners.Owner) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from .. import private_files
 from ..format import layout
+from ..format.tree import describe
 from ..reading.payloads import has_content
-from ..reading.tree import describe
 from . import owners
 from .job import HousekeepingError, working_in
 from .manifest import FILES, Copy, DamagedCopyError, Entry, Problem, open_copy

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..audit.lock import STALE_SECONDS
 from ..format import layout
-from ..reading.tree import walk
+from ..format.tree import walk
 from .manifest import IN_BACKUP, is_in_backup
 
 # The staging files of `archive` and `restore`.
@@ -58,7 +58,7 @@ def stores_and_files(root: Path, on_error: Callable[[OSError], None]) -> Iterato
 
     for entry in walk(root, report, into_stores=False):
         path = Path(entry.path)
-        if entry.name == layout.PAYLOADS and entry.is_symlink():
+        if entry.name == layout.PAYLOADS and entry.is_link:
             try:
                 yield from sorted(path.iterdir())
             except OSError as error:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..format.lines import Record
+from ..format.spill import as_blob, scratch_database
 from ..providers.values import text_at
 from ..terminal import printable
-from .spill import as_blob, scratch_database
 from .wording import Key, part_of
 
 _MAX_INDENT = 24

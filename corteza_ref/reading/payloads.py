@@ -12,8 +12,9 @@ from typing import Any, BinaryIO, cast
 from ..format import layout
 from ..format.lines import MalformedError, open_regular, parse_json
 from ..format.redaction import Redactor
+from ..format.tree import describe, find_stores
+from .sources import Streams
 from .streams import RecordLine, view_lines
-from .tree import Streams, describe, find_stores
 
 Ref = Mapping[str, Any]
 Root = str | os.PathLike[str] | None

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..format import layout
+from ..format.tree import find_stores
 from .payloads import PayloadError, PayloadMissingError, Ref, store_id
+from .sources import Streams
 from .streams import RecordLine, view_lines
-from .tree import Streams, find_stores
 
 
 def find_references(root: Path, prefix: str) -> list[tuple[Ref, Path]]:

@@ -5,19 +5,9 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
+from ..format.spill import as_blob, scratch_database
+
 IN_MEMORY = 300_000
-
-
-def scratch_database(schema: str) -> sqlite3.Connection:
-    """A database that SQLite keeps in a private, unlinked file once it outgrows a small cache."""
-    database = sqlite3.connect("")
-    database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; {schema}")
-    return database
-
-
-def as_blob(text: str) -> bytes:
-    """SQLite's text cannot hold a lone surrogate, which an id may."""
-    return text.encode("utf-8", "surrogatepass")
 
 
 class SpillingMap:

@@ -1,15 +1,17 @@
 """Reading one stream: its records, and the damage among them."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import msgspec
 
-from ..format.lines import Batch, MalformedError, Record, open_regular, parse_record, read_batches
+from ..format.documents import Lines
+from ..format.inventory import take_inventory
+from ..format.lines import Batch, MalformedError, Record, open_regular, parse_record
 from ..format.redaction import Redactor
-
-RECORD_VERSION = 1
+from ..format.tree import Disk, given, raise_error
 
 
 class RecordLine(msgspec.Struct, gc=False):
@@ -66,9 +68,10 @@ class AuditIterator(Damage):
 
 
 def audit_read(path: str | os.PathLike[str], redact: bool = True, secrets: Iterable[str] = ()) -> AuditRead:
-    """Read a whole stream. Credentials and `secrets` are hidden unless `redact` is false.
+    """Read a whole stream with its rotated parts, or the one in a pack. The default view hides credentials.
 
-    Damage is reported, never raised. A file that is missing, unreadable or not regular raises OSError.
+    Damaged lines are reported, never raised. A file that is missing, not regular, or cannot be read or unpacked
+    raises OSError.
     """
     stream = audit_iter(path, redact, secrets)
     records = list(stream)
@@ -98,11 +101,12 @@ def view_lines(batches: Iterable[Batch], redactor: Redactor | None) -> Iterator[
                 yield RecordLine(number, record, line)
 
 
-def is_current(record: Record) -> bool:
-    """Whether the record is of the version whose meaning is known."""
-    return bool(record.get("version", RECORD_VERSION) == RECORD_VERSION)
-
-
 def _batches(path: str | os.PathLike[str]) -> Iterator[Batch]:
-    with open_regular(path, follow_symlinks=True) as file:
-        yield from read_batches(file)
+    with Disk() as disk:
+        root = given(path)
+        found = take_inventory(disk, [root])
+        for unreadable, reason in found.unreadable:
+            raise OSError(errno.EIO, reason, unreadable)
+        # Beside a stream may lie a copy of it, or another stream that once had its name.
+        for node in [node for node in found.documents if root.is_pack or root in node.parts] or [root]:
+            yield from Lines(disk, node, raise_error)

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from ..format.lines import Batch, MalformedError, parse_record
+from ..format.lines import Batch, MalformedError, is_current, parse_record
 from .projection import Counts, Event, Gap, Projector, TurnEnd, TurnStart
+from .sources import Streams
 from .spill import SpillingMap
-from .streams import is_current
-from .tree import Streams
 
 GroupKey = tuple[str, ...]  # An empty string stands for no label.
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..format.layout import STREAM_SUFFIX
-from ..format.lines import Record
+from ..format.lines import Record, is_current
 from ..providers.values import at, text_at
 from .filters import turn_of
 from .projection import read_counts
-from .streams import is_current
 
 _MAX_WORD = 200
 _HASH_PREFIX = 12

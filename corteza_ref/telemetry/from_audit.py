@@ -6,16 +6,16 @@ from contextlib import closing
 
 import msgspec
 
-from ..format.lines import Record
+from ..format.lines import Record, is_current
+from ..format.spill import scratch_database
 from ..providers.endpoints import SIDE_WIRES
 from ..providers.finish import finish_reason
 from ..providers.model_ids import UNKNOWN, identifier
 from ..providers.usage import REASONING, find_count
 from ..providers.values import count_at, text_at
 from ..reading.projection import read_counts
-from ..reading.spill import scratch_database
-from ..reading.streams import RecordLine, is_current, view_lines
-from ..reading.tree import Streams
+from ..reading.sources import Streams
+from ..reading.streams import RecordLine, view_lines
 from .counters import Counters
 from .drift import DEFAULT_ROUTE, Sighting, change, logged
 from .generation import Generation

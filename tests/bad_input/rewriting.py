@@ -3,7 +3,7 @@
 import json
 
 from corteza_conformance.evidence.snapshot import Entry
-from corteza_conformance.evidence.streams import record_or_none
+from corteza_ref.format.lines import record_or_none
 from tests.check.build import encode
 
 

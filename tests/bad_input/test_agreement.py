@@ -5,8 +5,8 @@ import pytest
 from corteza_conformance.check import check_paths
 from corteza_ref import audit_read
 from corteza_ref.format.lines import MAX_DEPTH, MAX_INTEGER_DIGITS, MAX_VALUES, LimitError, parse_json
+from corteza_ref.reading.sources import Streams
 from corteza_ref.reading.totals import sum_usage
-from corteza_ref.reading.tree import Streams
 from tests.check.build import encode, errors, idle_end, rules_of, start, turn, usage, written
 
 TRANSCRIPT = [{"type": "session", "version": 2, "id": "s"}, {"role": "user", "content": []}]

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from corteza_conformance.check import check_paths, stream
-from corteza_conformance.evidence.trees import Disk
 from corteza_ref.format import lines
+from corteza_ref.format.tree import Disk
 from tests.check.build import HASH, encode, idle_end, ref, request, rules_of, start, turn, written
 
 

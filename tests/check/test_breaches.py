@@ -93,6 +93,7 @@ BREACHES = {
     "stream.renamed": [turn(stream_id="w2")],
     "stream.copied": [tree(turn(), {"backup/w1.jsonl": turn()})],
     "layout.irregular-file": [tree([], {"w2.jsonl": Entry(None, stat.S_IFIFO)}), tree(turn(), {NULL: FOLDER})],
+    "layout.moved-away": [tree(turn(), {"w2.archived.json": b"{}"})],
     "layout.foreign-file": [tree([], {"trace.jsonl": [{"tool": "read"}]})],
     "privacy.loose-mode": [tree([], {"w2.jsonl": Entry(b"", stat.S_IFREG | 0o640)})],
     "reservation.leftover": [tree([], {".w1.writer": FOLDER}), tree([], {"tool-workers/.e1.writer": FOLDER})],

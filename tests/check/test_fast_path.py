@@ -11,9 +11,8 @@ import pytest
 from corteza_conformance.evidence import codegen, decoding, records
 from corteza_conformance.evidence.decoding import Decoder, Invalid, Malformed, OtherVersion
 from corteza_conformance.evidence.schemas import load_schema, validator, violation
-from corteza_conformance.evidence.streams import record_or_none
 from corteza_conformance.rules.usage import requests, totals
-from corteza_ref.format.lines import read_batches
+from corteza_ref.format.lines import read_batches, record_or_none
 from tests.check import build
 
 EXAMPLES = [example for name in records.TYPES for example in load_schema(f"events/{name}.json")["examples"]]

@@ -10,10 +10,9 @@ import msgspec
 import pytest
 
 from corteza_conformance.check import check_paths, workers
-from corteza_conformance.evidence import spool
 from corteza_conformance.evidence.excerpts import attach_excerpts
 from corteza_conformance.evidence.streams import parsed_streams
-from corteza_ref.format import lines
+from corteza_ref.format import lines, spill
 from tests.check import build
 from tests.check.build import gap, ref, rules_of, send, start, torn, tree, turn, turn_ref, written
 from tests.commands import invoke
@@ -47,7 +46,7 @@ def test_the_result_is_the_same_for_any_jobs_parts_and_spills(crowd, tmp_path, m
     scratch.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     monkeypatch.setattr(workers, "PART_BYTES", 100_000)
-    monkeypatch.setattr(spool, "MAX_ROWS_HELD", 12)
+    monkeypatch.setattr(spill, "MAX_ROWS_HELD", 12)
     assert result(crowd, jobs=1) == expected
     assert result(crowd, jobs=3) == expected
     assert not list(scratch.iterdir())
@@ -67,7 +66,7 @@ def test_the_result_does_not_depend_on_where_batches_end(tmp_path, monkeypatch):
 
 
 def test_a_full_temporary_directory_is_a_problem_and_no_verdict(crowd, tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "MAX_ROWS_HELD", 12)
+    monkeypatch.setattr(spill, "MAX_ROWS_HELD", 12)
     monkeypatch.setattr(workers.Workers, "scratch", lambda _: str(tmp_path / "absent"))
     assert [problem.code for problem in result(crowd).problems] == ["check-failed"]
 

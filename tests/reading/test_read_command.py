@@ -111,7 +111,7 @@ RECORDS = st.builds(
 
 @given(st.lists(RECORDS, min_size=1, max_size=5))
 def test_records_of_any_shape_are_survived(records):
-    data = "".join(json.dumps(record) + "\n" for record in records)
+    data = "".join(json.dumps(record) + "\n" for record in [event("note"), *records])
     for arguments in (["read"], ["read", "--job", "j", "--since", "2027-01-01"], ["usage", "--by", "day"], ["usage"]):
         assert cli(*arguments, "-", input=data).exit_code == 0
 

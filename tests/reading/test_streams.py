@@ -5,7 +5,7 @@ import os
 import pytest
 
 from corteza_ref import audit_iter, audit_read
-from corteza_ref.reading.tree import Streams
+from corteza_ref.reading.sources import Streams
 from tests.reading.support import FAKE, event, write_stream
 
 RECORD = event("note")

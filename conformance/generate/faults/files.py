@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from corteza_ref.audit.encoding import to_json
+from corteza_ref.format.layout import ARCHIVED_SUFFIX, PACK_SUFFIX
 from corteza_ref.required.transcripts import TRANSCRIPT_VERSION
 
 from ..disk import write_file
@@ -56,6 +57,15 @@ def foreign_file(context: FaultContext) -> Place:
     path = _new_path(context, "notes/{}.jsonl")
     write_file(path, to_json({"question": context.session.voice.sentences(1), "score": 3}) + b"\n")
     return context.expect_at("layout.foreign-file", path)
+
+
+@fault("damage", "A stream was archived elsewhere, and only its trace is in the tree.", turns=0)
+def archived_elsewhere(context: FaultContext) -> Place:
+    path = _new_path(context, "{}" + ARCHIVED_SUFFIX)
+    name = path.name.removesuffix(ARCHIVED_SUFFIX)
+    trace = {"version": 1, "stream_id": name, "pack": f"/cold/{name}{PACK_SUFFIX}"}
+    write_file(path, to_json(trace | {"archived_at": "2027-01-01T00:00:00.000Z"}) + b"\n")
+    return context.expect_at("layout.moved-away", path)
 
 
 @fault("violation", "A transcript in the tree gives usage without marking it as derived.")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from operator import attrgetter
 
+from corteza_ref.format.tree import Node
+
 from ...evidence import records
-from ...evidence.trees import Node
 from ..gap.recorded import fail_unless_lost
 from ..rows import Refusal, StreamTotals, TreeScan
 from ..rule import Rule, on_record, on_turn_closed

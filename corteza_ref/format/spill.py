@@ -1,4 +1,4 @@
-"""Rows that are grouped by key once all have arrived, and that move to a temporary SQLite file when there are many."""
+"""Keeping memory flat: what outgrows it moves to a private SQLite file."""
 
 from __future__ import annotations
 
@@ -16,12 +16,24 @@ if TYPE_CHECKING:
 MAX_ROWS_HELD = 50_000
 BUCKETS = 256
 
-_SETUP = """
-PRAGMA journal_mode = OFF;
-PRAGMA synchronous = OFF;
+_SPOOL = """
 CREATE TABLE IF NOT EXISTS spilled (bucket INTEGER, rows BLOB);
 CREATE INDEX IF NOT EXISTS by_bucket ON spilled (bucket);
 """
+
+
+def scratch_database(schema: str, path: str = "") -> sqlite3.Connection:
+    """Without a path, SQLite keeps it in a private, unlinked file once it outgrows a small cache."""
+    import sqlite3
+
+    database = sqlite3.connect(path)
+    database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000; {schema}")
+    return database
+
+
+def as_blob(text: str) -> bytes:
+    """SQLite's text cannot hold a lone surrogate, which an id may."""
+    return text.encode("utf-8", "surrogatepass")
 
 
 class Keyed(Protocol):
@@ -33,45 +45,54 @@ R = TypeVar("R", bound=Keyed)
 
 
 class Spool(Generic[R]):
-    """Append to `rows`, and call `settle` now and then. `scratch` gives a folder to spill to; None never spills."""
+    """Rows that are grouped by key once all have arrived. Append to `rows`, and call `settle` now and then.
 
-    def __init__(self, row_type: Any, scratch: Callable[[], str] | None) -> None:
+    A spool that is to be exported needs `scratch`, which gives a folder that the other process can reach.
+    """
+
+    def __init__(self, row_type: Any, scratch: Callable[[], str] | None = None) -> None:
         self.rows: list[R] = []
         self._row_type = row_type
         self._scratch = scratch
-        self._file: str | None = None
+        self._file = ""
+        self._database: sqlite3.Connection | None = None
 
     def add(self, row: R) -> None:
         self.rows.append(row)
         self.settle()
 
     def settle(self) -> None:
-        if self._scratch and len(self.rows) >= MAX_ROWS_HELD:
+        if len(self.rows) >= MAX_ROWS_HELD:
             self._spill()
 
-    def export(self) -> tuple[bytes, str | None]:
-        """Pack the rows up for a spool in another process."""
+    def export(self) -> tuple[bytes, str]:
+        """Close the spool, and pack its rows up for one in another process."""
+        self.close()
         return msgpack.encode(self.rows), self._file
 
-    def absorb(self, exported: tuple[bytes, str | None]) -> None:
+    def absorb(self, exported: tuple[bytes, str]) -> None:
         held, file = exported
         self.rows += self._decode(held)
         if file:
-            with _opened(file) as theirs:
+            with _as_os_error(), closing(scratch_database(_SPOOL, file)) as theirs:
                 self._insert(theirs.execute("SELECT bucket, rows FROM spilled ORDER BY rowid"))
             os.remove(file)
         self.settle()
 
     def groups(self) -> Iterator[list[R]]:
         """Yield the rows of each key, holding one bucket at a time."""
-        if self._file is None:
+        if self._database is None:
             yield from _grouped(self.rows)
             return
         self._spill()
-        with _opened(self._file) as database:
+        with _as_os_error():
             for bucket in range(BUCKETS):
-                parts = database.execute("SELECT rows FROM spilled WHERE bucket = ? ORDER BY rowid", (bucket,))
+                parts = self._database.execute("SELECT rows FROM spilled WHERE bucket = ? ORDER BY rowid", (bucket,))
                 yield from _grouped(row for (part,) in parts for row in self._decode(part))
+
+    def close(self) -> None:
+        if self._database is not None:
+            self._database.close()
 
     def _decode(self, packed: bytes) -> list[R]:
         return msgpack.decode(packed, type=list[self._row_type])  # type: ignore[name-defined]
@@ -84,22 +105,22 @@ class Spool(Generic[R]):
         self.rows.clear()
 
     def _insert(self, parts: Iterable[tuple[int, bytes]]) -> None:
-        assert self._scratch
-        self._file = self._file or os.path.join(self._scratch(), f"{os.urandom(8).hex()}.sqlite")
-        with _opened(self._file) as database:
-            database.executemany("INSERT INTO spilled VALUES (?, ?)", parts)
+        with _as_os_error():
+            if self._database is None:
+                self._file = os.path.join(self._scratch(), f"{os.urandom(8).hex()}.sqlite") if self._scratch else ""
+                self._database = scratch_database(_SPOOL, self._file)
+            with self._database:
+                self._database.executemany("INSERT INTO spilled VALUES (?, ?)", parts)
 
 
 @contextmanager
-def _opened(file: str) -> Iterator[sqlite3.Connection]:
+def _as_os_error() -> Iterator[None]:
     import sqlite3
 
     try:
-        with closing(sqlite3.connect(file)) as database, database:
-            database.executescript(_SETUP)
-            yield database
+        yield
     except sqlite3.OperationalError as error:
-        raise OSError(f"{file}: {error}") from error
+        raise OSError(f"the temporary directory cannot hold a large join: {error}") from error
 
 
 def _grouped(rows: Iterable[R]) -> Iterable[list[R]]:
