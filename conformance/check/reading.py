@@ -110,6 +110,7 @@ class Reading:
         for batch in batches:
             file.take_transcript(batch)
             self.turns.settle()
+        file.finish_transcript()
         if file.other_version is not None:
             self._refuse_version(node, file.other_version, TRANSCRIPT_VERSION)
 

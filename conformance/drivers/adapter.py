@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import site
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -26,6 +27,7 @@ from ..scenarios.rewriting import without_faults
 from ..scenarios.steps import open_writer, scenario, whole_turn
 from . import tampering
 from .adapter_process import AdapterConfig, AdapterProcess
+from .time_zone import clock_since, zone_variables
 
 _AFTER_A_RESTART = scenario("restart", "One turn.", open_writer(), whole_turn("t1"))
 
@@ -93,11 +95,12 @@ class _Segment:
         self._values = values
         self._umask = scenario.umask
         # Some scenarios move HOME, which must not hide what `pip install --user` put there.
-        env = {"PYTHONUSERBASE": site.getuserbase(), **os.environ, **values.fill(scenario.env)}
+        env = {"PYTHONUSERBASE": site.getuserbase(), **os.environ, **zone_variables(), **values.fill(scenario.env)}
         self._env = {name: value for name, value in env.items() if value is not None}
         self._minds_ages = any(isinstance(step, Age) for step in scenario.steps)
         self._watch = {call for step in scenario.steps if isinstance(step, Arm) for call in step.fault.watches}
         self._into = into
+        self._began = time.time()
         self._recorder = SnapshotRecorder(root, snapshot_before)
         self._watches_calls = snapshot_before is not None
         self._cleanup = ExitStack()
@@ -218,6 +221,7 @@ class _Segment:
             processes=len(processes),
             stderr="\n".join(process.client.stderr for process in processes),
             notices=self._config.hello.notices if self._config.hello else Notices(),
+            clock=clock_since(self._began),
         )
         observation.conversation = Conversation(
             root=str(self._root),

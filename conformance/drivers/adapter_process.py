@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -87,7 +88,7 @@ class AdapterProcess:
     ) -> Exchange:
         """`disk` takes a snapshot, at each effect and after the answer."""
         scripted = tuple(effect.name for effect in effects)
-        exchange = Exchange(process=name, command=command, scripted=scripted, before=before)
+        exchange = Exchange(process=name, command=command, scripted=scripted, before=before, sent_at=time.time())
         unspent = [handle for handle in self.subject.armed if handle.active]
 
         def perform(asked: str) -> Message:
@@ -103,6 +104,7 @@ class AdapterProcess:
         except AdapterError as error:
             self._account_for(error)
         exchange.after = disk()
+        exchange.answered_at = time.time()
         self._in_force.append((exchange, [handle for handle in unspent if handle.fired or handle.inferred]))
         return exchange
 

@@ -23,6 +23,7 @@ from ..faults.places import place_of
 from ..faults.subject import Subject
 from ..model.results import Problem
 from ..wording import ending
+from .time_zone import clock_since, zone_variables
 
 PLACEHOLDER = "{dir}"
 DIRECTORY_VARIABLE = "CORTEZA_AUDIT_DIR"
@@ -120,9 +121,9 @@ def run_program(
         if patience is not None and any(handle.failures >= patience for handle in subject.armed):
             subject.lift()
 
-    command, env = program.command_for(root), os.environ | {DIRECTORY_VARIABLE: str(root)}
+    command, env = program.command_for(root), os.environ | zone_variables() | {DIRECTORY_VARIABLE: str(root)}
     subject = Subject(command, root, "seccomp", env=env, umask=_USUAL_UMASK, faults=faults, on_mutation=on_call)
-    started = time.monotonic()
+    began, started = time.time(), time.monotonic()
     with subject:
         status, stdout, raw_stderr = _finish(subject, started + timeout)
         seconds = time.monotonic() - started
@@ -139,6 +140,7 @@ def run_program(
         lifted=lifted,
         stderr=log.news() if program.notice_file else stderr,
         notices=program.notices,
+        clock=clock_since(began),
         program=ProgramResult(status=status, stdout=stdout, stderr=stderr, seconds=seconds),
     )
     return Recording(

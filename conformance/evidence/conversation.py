@@ -48,6 +48,8 @@ class Exchange(Struct, kw_only=True):
     error: str | None = None
     faulted: set[Place] = field(default_factory=set)  # where a fault that fired was in force
     outlasted: bool = False  # that fault gave way to a writer that kept trying
+    sent_at: float = 0  # in the runner's `time.time()`
+    answered_at: float = 0
     expected: tuple[Expectation, ...] = ()
     # The days since each payload was last captured. Only a scenario that ages payloads has them.
     ages_before: dict[str, float] = field(default_factory=dict)

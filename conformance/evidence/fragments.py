@@ -6,19 +6,45 @@ import re
 from collections import deque
 from itertools import islice
 
-from corteza_ref.format.lines import MalformedError, parse_json, parse_record
+from corteza_ref.format.lines import MalformedError, parse_json, parse_record, rewrites
 
-_TYPE = re.compile(rb'\{[^{]*?"type"\s*:\s*"([a-z_]*)')
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _RECORD_START = re.compile(rb'\{\s*"(?:version|type|ts|stream_id)"')
+_NULS = re.compile(rb"\A\0+|\0{8,}")  # fewer, inside a line, are more likely text that was not escaped
+_TOKEN = re.compile(rb'"type"\s*:\s*"([a-z_]*)"?|[{}]|' + _STRING.pattern, re.DOTALL)
 _MAX_STARTS_TRIED = 4
 MAX_COMPARED_BYTES = 256 * 1024
 
 
+def overlap(first: bytes, second: bytes) -> bool:
+    """Whether two fragments could be the beginnings of one record."""
+    return rewrites(first, second[:MAX_COMPARED_BYTES]) or rewrites(second[:MAX_COMPARED_BYTES], first)
+
+
+def may_be_gap(fragment: bytes) -> bool:
+    return "gap".startswith(visible_type(fragment))
+
+
 def visible_type(fragment: bytes) -> str:
     """Give as much of the record's type as the fragment shows."""
-    match = _TYPE.match(fragment)
-    return match[1].decode() if match else ""
+    depth = 0
+    for token in _TOKEN.finditer(fragment, 0, MAX_COMPARED_BYTES):
+        if token[1] is not None and depth == 1:
+            return token[1].decode()
+        depth += (token[0] == b"{") - (token[0] == b"}")
+    return ""
+
+
+def nul_run(line: bytes) -> int:
+    """The length of the first run of NUL bytes in a line."""
+    match = _NULS.search(line)
+    return len(match[0]) if match else 0
+
+
+def could_begin_record(line: bytes) -> bool:
+    """Whether a line could be what a tear or a crash left of a record: its beginning, NUL bytes, or nothing."""
+    text = line.strip(b" \t\r\n\0")
+    return not text or (text.startswith(b"{") and b"\0" not in text and b"}\r{" not in text)
 
 
 def glued_at(line: bytes) -> int | None:
@@ -39,7 +65,7 @@ def _is_record(data: bytes) -> bool:
 
 def is_whole(line: bytes) -> bool:
     """Whether a malformed line was written out in full, so that no tear explains it."""
-    if _TYPE.match(line) and line.rstrip().endswith(b"}"):
+    if line.startswith(b"{") and visible_type(line) and line.rstrip().endswith(b"}"):
         outside_strings = _STRING.sub(b"", line)
         if outside_strings.count(b"{") == outside_strings.count(b"}"):
             return True

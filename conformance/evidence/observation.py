@@ -25,6 +25,14 @@ def flaw_in_notice_pattern(pattern: str) -> str | None:
         return f"is no regular expression: {error}"
 
 
+class Clock(Struct, frozen=True):
+    """When the writer ran, in the runner's `time.time()`."""
+
+    began: float
+    ended: float
+    utc_offset: float  # in seconds, of the time zone that the writer was given
+
+
 class ProgramResult(Struct, frozen=True, kw_only=True):
     """How a swept program ended, and what it printed."""
 
@@ -52,5 +60,6 @@ class Observation(Struct, kw_only=True):
     processes: int = 1  # how many wrote to `stderr`, where there is no trace to tell
     stderr: str = ""
     notices: Notices = Notices()
+    clock: Clock | None = None
     conversation: Conversation | None = None  # with an adapter
     program: ProgramResult | None = None  # of a swept program

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
-from itertools import takewhile
+from itertools import pairwise, takewhile
+from operator import attrgetter
 from pathlib import PurePath
 from typing import Any, TypeVar
 
@@ -68,9 +70,16 @@ class Script:
         invalid = {line.turn_id for line in own if isinstance(line.record, Invalid) and line.type in records.TYPES}
         self.turns = [turn for turn in self.all_turns if uses[turn.id] == 1 and turn.id not in invalid]
         by_id = {turn.id: turn for turn in self.turns}
+        self._by_path: defaultdict[str, list[AnyLine]] = defaultdict(list)
         for line in self.lines:
+            self._by_path[line.path].append(line)
             if line.turn_id in by_id:
                 by_id[line.turn_id].lines.append(line)
+
+    @cached_property
+    def is_sequential(self) -> bool:
+        """Whether no two commands overlapped, so that whatever arrived during one is its own doing."""
+        return all(one.answered_at <= other.sent_at for one, other in pairwise(self.exchanges))
 
     @property
     def leaves_work_open(self) -> bool:
@@ -85,10 +94,17 @@ class Script:
         return [(exchange, exchange.result) for exchange in self.commands(*names) if exchange.result is not None]
 
     def during(self, exchange: Exchange) -> list[AnyLine]:
-        return [line for line in self.lines if arrived_during(line, exchange)]
+        arrived: list[AnyLine] = []
+        for path, lines in self._by_path.items():
+            sizes = (
+                len(disk[path].content or b"") if path in disk else 0 for disk in (exchange.before, exchange.after)
+            )
+            first, last = (bisect_right(lines, size, key=attrgetter("end")) for size in sizes)
+            arrived += lines[first:last]
+        return arrived
 
     def written(self, kind: type[R], *, during: Exchange) -> list[Line[R]]:
-        return [line for line in self.lines if isinstance(line.record, kind) and arrived_during(line, during)]
+        return [line for line in self.during(during) if isinstance(line.record, kind)]
 
     def turn(self, exchange: Exchange, handle: str | None) -> ScriptedTurn | None:
         """The turn that a command means by this handle."""
@@ -125,9 +141,19 @@ class Script:
         if ref.status != "stored" or content is None or name in self.seen.planted:
             return True
         try:
-            return parse_json(content) in allowed
+            value = parse_json(content)
+            return any(same_json(value, each) for each in allowed)
         except MalformedError:
             return False
+
+
+def same_json(one: Any, other: Any) -> bool:
+    """Python's `==` would take `true` for 1 and `false` for 0."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same_json(value, other[key]) for key, value in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same_json, one, other))
+    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
 
 
 def arrived_during(line: AnyLine, exchange: Exchange) -> bool:

@@ -58,7 +58,12 @@ class Line(Struct, Generic[R]):
 
     @property
     def refs(self) -> list[PayloadRef]:
-        return _refs(self.record) if isinstance(self.record, Record) else []
+        return [ref for _, ref in self.named_refs]
+
+    @property
+    def named_refs(self) -> list[tuple[str, PayloadRef]]:
+        """Each payload reference, with the name of the field that holds it."""
+        return list(_refs(self.record)) if isinstance(self.record, Record) else []
 
     def get(self, name: str) -> Any:
         """A field as plain JSON, or None. The name may be dotted, and the record may break its schema."""
@@ -100,11 +105,11 @@ def _parsed_lines(path: str, content: bytes, batches: Iterable[Batch]) -> Iterat
         yield Line(path, number, text, end, item, type_of(item))
 
 
-def _refs(record: Struct) -> list[PayloadRef]:
-    refs: list[PayloadRef] = []
-    for value in structs.astuple(record):
+def _refs(holder: Struct) -> Iterator[tuple[str, PayloadRef]]:
+    for name, value in zip(holder.__struct_fields__, structs.astuple(holder), strict=True):
         if type(value) is PayloadRef:
-            refs.append(value)
+            yield name, value
         elif type(value) is Manifest:
-            refs += [value.request, value.system, value.tools, *value.messages, value.settings]
-    return refs
+            yield from _refs(value)
+        elif name == "messages":
+            yield from ((name, ref) for ref in value)

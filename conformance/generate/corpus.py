@@ -44,7 +44,7 @@ CASES = {
     "odd-but-valid": "crlf byte-order-mark lone-surrogate line-separators markup-in-text redaction-bait",
     "schemas": "schema-missing-field schema-wrong-type schema-bad-enum schema-bad-timestamp huge-integer "
     "unknown-type newer-version",
-    "files": "renamed-stream copied-stream foreign-file unmarked-transcript unmarked-outcome",
+    "files": "renamed-stream copied-stream foreign-file older-transcript unmarked-transcript unmarked-outcome",
     "turns": "missing-turn-start turn-started-twice turn-ended-twice work-after-end changed-role dropped-job-id "
     "mixed-stream-ids request-ended-twice unlisted-attempt",
     "usage": "double-counted-usage double-counted-request cumulative-usage cache-added-to-input zero-replaced "

@@ -88,7 +88,7 @@ def _on_turn_start(stream: StreamScan, record: records.TurnStart, line: int) -> 
 
 @on_record[records.AuxiliaryTurn]
 def _on_auxiliary_turn(stream: StreamScan, record: records.AuxiliaryTurn, line: int) -> None:
-    if record.turn_id not in stream.turns:
+    if record.turn_id not in stream.turns and record.turn_id not in stream.visitors:
         turn_of_stray(stream, record.turn_id, record, line)
     if record.child.turn_id == record.turn_id:
         stream.fail(AUXILIARY_LINEAGE, line, f"Turn {record.turn_id} names itself as its child.")

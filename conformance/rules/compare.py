@@ -9,7 +9,7 @@ from typing import Any
 
 from ..evidence.conversation import Exchange, Expectation
 from ..evidence.decoding import plain
-from ..evidence.script import Script, ScriptedTurn
+from ..evidence.script import Script, ScriptedTurn, same_json
 from ..evidence.streams import AnyLine
 from .judgement import Judgement
 from .rule import Rule
@@ -29,7 +29,7 @@ def require_fields(judgement: Judgement, rule: Rule, line: AnyLine, expected: di
 def require_value(judgement: Judgement, rule: Rule, line: AnyLine, key: str, expected: object) -> None:
     """For a field that the specification asks for, although its schema lets it be left out. `key` may be dotted."""
     found, message = line.get(key), f"This {line.type} has the wrong `{key}`."
-    judgement.require(rule, found == plain(expected), message, expected=expected, found=found, **line.place)
+    judgement.require(rule, same_json(found, plain(expected)), message, expected=expected, found=found, **line.place)
 
 
 def require_link(script: Script, judgement: Judgement, rule: Rule, line: AnyLine, key: str, turn: ScriptedTurn) -> None:
@@ -96,3 +96,18 @@ def _differences(expected: Any, found: Any, where: str) -> Iterator[tuple[str, A
             yield from _differences(*pair, f"{where}[{index}]")
     elif expected != found and (expected, found) != ([], None):
         yield where, expected, found
+
+
+def require_condition(
+    judgement: Judgement, rule: Rule, line: AnyLine, error: dict[str, str] | None, *, optional: bool = False
+) -> None:
+    """The class and the message of the error that the script raised. With `optional`, either may be left out."""
+    if error is None:
+        return
+    classes, text = line.get("condition_classes"), line.get("condition_message")
+    if classes is not None or not optional:
+        details = {"expected": error["class"], "found": classes, **line.place}
+        message = f"The `condition_classes` of this {line.type} lack the error's class."
+        judgement.require(rule, plain(error["class"]) in (classes or ()), message, **details)
+    if (text is not None or not optional) and (text or error["message"]):
+        require_value(judgement, rule, line, "condition_message", error["message"])

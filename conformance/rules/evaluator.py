@@ -20,7 +20,7 @@ from .judgement import Judgement
 from .quota.limits import DEFAULT_LIMITS, stored_sizes
 from .rows import StreamLinkRow, base_name
 from .rule import Rule, on_record, on_script
-from .scan import StreamScan
+from .scan import OpenTurn, StreamScan
 from .tool import judge_output, unknown_call
 from .turn import turn_of_stray
 
@@ -79,6 +79,8 @@ _STEPS = ("tool_capture_start", "tool_payload", "tool_capture_end")
 def _on_start(stream: StreamScan, record: records.ToolCaptureStart, line: int) -> None:
     begin_effect(stream, _CAPTURE, f"{record.call_id} of turn {record.turn.turn_id}", record, line)
     stream.link(line, record.turn)
+    if record.turn.turn_id not in stream.turns:
+        stream.visitors.setdefault(record.turn.turn_id, OpenTurn(record.turn.turn_id, visiting=True))
 
 
 @on_record[records.ToolCaptureEnd]

@@ -89,7 +89,9 @@ def _judge_quota(activity: Activity, losses: Losses, judgement: Judgement) -> No
     omitting = _omitting(activity, "quota")
     if omitting and not (seen.killed and not given):
         _require_given(NOTICE_QUOTA, given > 0, "A payload was omitted for quota", seen.notices.quota, judgement)
-    may_be_unrecorded = seen.killed or losses.certain or activity.obstructed or seen.unbuildable > 0
+    # A record that is lost may have told of an omission, unless the same work never reaches the quota.
+    reaches_quota = activity.expected is None or "quota" in activity.expected.omissions
+    may_be_unrecorded = reaches_quota and (seen.killed or losses.certain or activity.obstructed or seen.unbuildable > 0)
     if omitting or may_be_unrecorded:
         omitted = {ref.hash for *_, ref in activity.refs if ref.reason == "quota"}
         processes = _processes(activity, activity.streams if may_be_unrecorded else omitting)

@@ -11,11 +11,12 @@ from ..evidence.conversation import Exchange
 from ..evidence.decoding import type_of
 from ..evidence.script import ENDINGS, Ending, Script, ScriptedTurn
 from ..evidence.streams import AnyLine, Line
-from .compare import require_fields, require_text
+from .compare import require_condition, require_fields, require_text
 from .effect import require_announced
 from .gap.recorded import fail_unless_lost
 from .judgement import Judgement
 from .payload import note_refs
+from .quota.omissions import judge_ref_labels
 from .record import repeats
 from .rule import Rule, on_record, on_script
 from .scan import Cause, OpenTurn, StreamScan
@@ -147,9 +148,10 @@ def _judge_request(
         for written in (start, end):
             require_fields(judgement, REQUEST_ATTEMPTS, written, {"request_id": request_id, "attempt": number})
             asked = {"provider": exchange.command["provider"], "requested_model": exchange.command["model"]}
+            asked["wire"] = exchange.command["wire"]
             require_fields(judgement, REQUEST_OUTCOME, written, asked)
         _judge_outcome(end, effect.outcome, judgement)
-        _judge_manifest(script, start, exchange, judgement)
+        _judge_manifest(script, turn, start, exchange, judgement)
 
 
 def _judge_outcome(end: AnyLine, outcome: dict[str, Any], judgement: Judgement) -> None:
@@ -158,14 +160,19 @@ def _judge_outcome(end: AnyLine, outcome: dict[str, Any], judgement: Judgement) 
     if outcome.get("usage") or end.get("raw_usage"):
         expected["raw_usage"] = outcome.get("usage")
     require_fields(judgement, REQUEST_OUTCOME, end, expected)
+    require_condition(judgement, REQUEST_OUTCOME, end, outcome.get("error"), optional=True)
+    due = "request_end" if outcome["status"] in ("complete", "cancelled") else "request_error"
+    message = f"An attempt that ended as {outcome['status']} has a {end.type}."
+    judgement.require(REQUEST_OUTCOME, end.type == due, message, expected=due, found=end.type, **end.place)
 
 
 def _judge_manifest(
-    script: Script, start: Line[records.RequestStart], exchange: Exchange, judgement: Judgement
+    script: Script, turn: ScriptedTurn, start: Line[records.RequestStart], exchange: Exchange, judgement: Judgement
 ) -> None:
     manifest, sent = start.record.manifest, exchange.command["body"]
     message = "The manifest's `request` is not the body as it was sent."
     require_text(judgement, REQUEST_MANIFEST, start, "manifest.request", sent, message)
+    judge_ref_labels(turn.during(exchange), start, judgement)
     body = _parsed(sent.encode())
     if _SURROGATE.search(json.dumps(body, ensure_ascii=False)):
         return  # parsers keep a lone surrogate, replace it or refuse the whole body

@@ -183,9 +183,22 @@ def _judge_taken_name(activity: Activity, reservation: str, judgement: Judgement
     if any(stream in state for state in activity.history):
         message = "Another writer held this reservation, and the writer created its stream all the same."
         judgement.fail(RESERVATION_EXCLUSIVE, message, path=stream)
+    elif not (activity.failures or activity.seen.killed) and _gave_up(activity, reservation):
+        message = "The writer found its reservation taken, and kept that id instead of choosing another."
+        judgement.fail(RESERVATION_EXCLUSIVE, message, path=reservation, expected="a new stream id", found="no stream")
     else:
         kept = reservation in activity.seen.after and not any(_removes(call, reservation) for _, call in activity.calls)
         judgement.require(RESERVATION_EXCLUSIVE, kept, "The writer removed another's reservation.", path=reservation)
+
+
+def _gave_up(activity: Activity, reservation: str) -> bool:
+    """Whether a stream is missing. With nothing to compare against, whether no other name was tried."""
+    if activity.expected:
+        return len(activity.accountable) < len(activity.expected.streams)
+    taken = next(at for at, call in activity.calls_by_path[reservation] if call.injected == "occupy")
+    pid = activity.calls[taken].call.pid
+    later = (call for _, call in activity.calls[taken:] if call.pid == pid and call.operation == "mkdir")
+    return not any(call.place == "reservation" and call.path != reservation for call in later)
 
 
 def _judge_leftovers(activity: Activity, judgement: Judgement) -> None:

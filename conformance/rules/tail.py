@@ -8,10 +8,19 @@ from corteza_ref.format.lines import could_begin_record, rewrites
 
 from ..evidence.activity import Activity
 from ..evidence.decoding import Item, Malformed, OtherVersion, type_of
-from ..evidence.fragments import MAX_COMPARED_BYTES, glued_at, is_whole, visible_type
+from ..evidence.fragments import (
+    MAX_COMPARED_BYTES,
+    glued_at,
+    is_whole,
+    may_be_gap,
+    nul_run,
+    overlap,
+    visible_type,
+)
 from ..evidence.written import WrittenStream, landed
 from ..faults.places import place_of
 from ..model.results import Mark
+from ..wording import count
 from .gap.recorded import GAP_AFTER_TORN_LINE
 from .judgement import Judgement
 from .record import RECORD_JSON, RECORD_LIMIT
@@ -40,7 +49,8 @@ TAIL_TORN = Rule(
     "tail.torn",
     statement="A stream's last line is whole. A torn one means that the writer died, met a fault or is still writing.",
     hint="Whatever followed the tear is unknown. Look for a crash or a full disk at that time.",
-    level="warning",
+    requirements="TAIL-4",
+    level_at_rest="warning",
     exercised_by=ANY_RECORD,
     explained_by=("fault", "death"),
 )
@@ -48,7 +58,8 @@ TAIL_FRAGMENT = Rule(
     "tail.fragment",
     statement="A stream holds no fragment of a record, although its writer recovered from the tear correctly.",
     hint="A write was cut short here. Look for a full disk or a size limit at that time.",
-    level="warning",
+    requirements="TAIL-4",
+    level_at_rest="warning",
     exercised_by=ANY_RECORD,
     explained_by=("fault",),
 )
@@ -57,10 +68,21 @@ TAIL_BLANK_LINE = Rule(
     statement="A stream has no blank lines. Readers count them as malformed.",
     hint="Write a repairing LF only when the file's last byte is not already LF.",
     requirements="TAIL-4",
-    level="warning",
+    level_at_rest="warning",
     exercised_by=ANY_RECORD,
 )
 
+
+TAIL_NUL_RUN = Rule(
+    "tail.nul-run",
+    statement="A stream holds no run of NUL bytes, which is what a power cut or a truncating rotation leaves.",
+    hint="Whatever stood there is lost, and so is a record on the same line. Rotate by renaming, never by truncating. "
+    "A writer causes this itself only by writing past the end of the file: open the stream for appending.",
+    requirements="TAIL-4",
+    source="reading",
+    level_at_rest="warning",
+    exercised_by=ANY_RECORD,
+)
 
 MAX_FRAGMENTS = 64
 
@@ -83,6 +105,9 @@ class Tear:
         elif raw.isspace():
             stream.fail(TAIL_BLANK_LINE, line, "This line is blank.")
             self._hold(line, b"", item.reason)
+        elif size := nul_run(raw):
+            stream.fail(TAIL_NUL_RUN, line, f"This line holds a run of {count(size, 'NUL byte')}.")
+            self._close(Hole(line, "damage", math.inf))
         elif (offset := glued_at(raw)) is not None:
             stream.fail(TAIL_GLUED, line, f"A record begins at byte {offset + 1} of this line, with no LF before it.")
             self._close(Hole(line, "damage", math.inf))
@@ -90,10 +115,21 @@ class Tear:
             stream.fail(RECORD_JSON, line, f"This line is no record: {item.reason}.")
             self._close(Hole(line, "opaque", 1, visible_type(raw)))
         else:
+            self._judge_succession(line, raw)
             self._hold(line, raw, item.reason if terminated else "the stream ends in the middle of it")
         if stream.totals.not_a_stream is None and not could_begin_record(raw):
             stream.totals.not_a_stream = item.reason
         stream.draw(Mark("tear", item.reason, line, None))
+
+    def _judge_succession(self, line: int, raw: bytes) -> None:
+        """A second tear can only be of what was written to make up for the first."""
+        torn = [(number, earlier) for number, earlier, _ in self.pending if earlier]
+        if torn and not may_be_gap(raw) and not any(overlap(earlier, raw) for _, earlier in torn):
+            message = f"Line {torn[-1][0]} is torn, and this torn line is neither a gap nor that record again."
+            self.stream.fail(
+                GAP_AFTER_TORN_LINE, line, message, expected="gap", found=visible_type(raw) or "another record"
+            )
+            self._release("damage", None)
 
     def _hold(self, line: int, raw: bytes, reason: str) -> None:
         if len(self.pending) >= MAX_FRAGMENTS:

@@ -15,7 +15,7 @@ from .effect import EFFECT_UNRESOLVED, require_announced
 from .gap.recorded import fail_unless_lost
 from .judgement import Judgement
 from .payload import note_refs
-from .quota.omissions import judge_result_size
+from .quota.omissions import judge_ref_labels, judge_result_size
 from .record import repeats
 from .rule import Rule, on_record, on_script, on_turn_closed
 from .scan import OpenCall, OpenTurn, StreamScan
@@ -226,10 +226,12 @@ def _judge_call(script: Script, exchange: Exchange, lines: list[AnyLine], judgem
     message = "When `tool_call` was answered, the stream did not have the call's records in order."
     if not judgement.require(TOOL_AS_IT_HAPPENED, found == list(expected), message, **details):
         return
+    arrived = script.during(exchange)
     steps = dict(zip(found, lines, strict=True))
     joined = {"call_id": lines[0].record.call_id, "tool": exchange.command["tool"]}
     for name, written in steps.items():
         require_fields(judgement, TOOL_AS_IT_HAPPENED, written, joined | expected[name])
+        judge_ref_labels(arrived, written, judgement)
     for effect in exchange.performed:
         if announcer := steps.get({"policy": "tool_call", "tool": "start"}.get(effect.name, "")):
             require_announced(judgement, announcer, effect, f"The {effect.name} was called")
@@ -239,6 +241,14 @@ def _judge_call(script: Script, exchange: Exchange, lines: list[AnyLine], judgem
         holds = script.holds(ref, exchange.after, arguments)
         message = "The stored arguments are not the call's."
         judgement.require(TOOL_CAPTURED, holds, message, expected=json.dumps(arguments), **lines[0].place)
+    text = exchange.performed[-1].outcome.get("admitted" if "tool" in outcomes else "message")
+    if (result := lines[-1].record.result) and text is not None:
+        message = "`result` is not what the call gave back."
+        if result.format == "text":
+            require_text(judgement, TOOL_CAPTURED, lines[-1], "result", text, message)
+        else:
+            holds = script.holds(result, exchange.after, text)
+            judgement.require(TOOL_CAPTURED, holds, message, expected=json.dumps(text), **lines[-1].place)
     if "tool" in outcomes:
         judge_output(steps["tool_payload"], outcomes["tool"], judgement, TOOL_CAPTURED)
 

@@ -47,7 +47,17 @@ TRANSCRIPT_PRIVATE = Rule(
 )
 
 
+TRANSCRIPT_OLDER = Rule(
+    "transcript.older",
+    statement="A transcript that marks no usage as derived predates the audit format, and its usage is not judged.",
+    hint="Nothing needs fixing if an earlier Corteza wrote it. Do not add its usage to the totals of audit streams.",
+    source="reading",
+    level="note",
+    profile="journal",
+)
+
 TRANSCRIPT_VERSION = 2
+_MARKS = {"usage_source", "usage_turns", "usage_format"}
 
 
 class DerivedFile:
@@ -59,6 +69,8 @@ class DerivedFile:
         self._judgement = judgement
         self._turn_rows = turn_rows
         self.other_version: int | None = None
+        self._marks_usage = False
+        self._unmarked = Judgement(judgement.provoked, cap=judgement.cap)  # breaches that an older transcript may have
 
     def _fail(self, rule: Rule, line: int, message: str, **details: Any) -> None:
         self._judgement.fail(rule, message, path=self._path, line=line or None, **details)
@@ -72,6 +84,14 @@ class DerivedFile:
             else:
                 self.judge_entry(TRANSCRIPT_SCHEMA, "transcript.json", raw, line, terminated=batch.terminated)
 
+    def finish_transcript(self) -> None:
+        self._judgement.exercise(TRANSCRIPT_OLDER)
+        if self._marks_usage:
+            self._judgement.absorb(self._unmarked)
+        elif self._unmarked.findings:
+            message = "This transcript gives usage, and marks none of it as derived."
+            self._fail(TRANSCRIPT_OLDER, self._unmarked.findings[0].line or 0, message)
+
     def judge_entry(self, rule: Rule, schema: str, raw: bytes, line: int, *, terminated: bool = True) -> None:
         subject = "line" if line else "outcome"
         try:
@@ -83,8 +103,12 @@ class DerivedFile:
         if line == 1 and not self._accepts_header(entry):
             return
         self._judgement.exercise(rule)
+        keys = entry.keys() if line and isinstance(entry, dict) else set()
+        self._marks_usage |= bool(keys & _MARKS)
         if found := violation(schema, entry):
-            self._fail(rule, line, found.sentence(subject), expected=found.expected, found=found.found)
+            judgement = self._unmarked if "usage" in keys and not keys & _MARKS else self._judgement
+            details = {"expected": found.expected, "found": found.found}
+            judgement.fail(rule, found.sentence(subject), path=self._path, line=line or None, **details)
         elif entry.get("type") != "session":
             derived = salvage_tokens(entry["usage"]) if entry.get("usage") else None
             for target in entry.get("usage_turns", ()):
@@ -136,7 +160,7 @@ def _read_transcript(exchange: Exchange, path: str, judgement: Judgement) -> lis
             details = {"expected": flaw.expected, "found": flaw.found}
             judgement.fail(TRANSCRIPT_USAGE, flaw.sentence("line"), path=path, line=line, **details)
             return None
-    judgement.exercise(TRANSCRIPT_SCHEMA)
+    judgement.exercise(TRANSCRIPT_SCHEMA, TRANSCRIPT_OLDER)
     return entries
 
 

@@ -13,7 +13,7 @@ from ..evidence.decoding import Invalid, plain, type_of
 from ..evidence.script import Script, ScriptedTurn
 from ..evidence.streams import parsed_streams
 from ..model.results import Mark
-from .compare import require_fields
+from .compare import require_condition, require_fields, require_value
 from .gap.recorded import fail_unless_lost
 from .job import fail_job_id
 from .judgement import Judgement
@@ -291,11 +291,10 @@ def _judge_ending(turn: ScriptedTurn, exchange: Exchange, judgement: Judgement) 
     for end in turn.written(records.TurnEnd):
         expected: dict[str, object] = {key: command[key] for key in ("status", "reason") if key in command}
         found = {key: end.get(f"termination.{key}") for key in expected}
-        if "error" in command:
-            classes = end.get("condition_classes") or ()
-            expected |= command["error"]
-            found["class"] = command["error"]["class"] if command["error"]["class"] in classes else classes
-            found["message"] = end.get("condition_message")
+        if command["status"] == "unknown" and end.get("termination.reason") is not None:
+            require_value(judgement, TURN_AS_IT_HAPPENED, end, "termination.reason", "unexpected_exit")
+        require_condition(judgement, TURN_AS_IT_HAPPENED, end, command.get("error"))
+        require_fields(judgement, TURN_AS_IT_HAPPENED, end, {"role": turn.exchanges[0].command["role"]})
         message = "This turn_end is not how the turn ended."
         judgement.require(
             TURN_AS_IT_HAPPENED, found == plain(expected), message, expected=expected, found=found, **end.place
@@ -307,9 +306,13 @@ def _judge_reference(script: Script, turn: ScriptedTurn, exchange: Exchange, jud
         return
     if not (ends := turn.written(records.TurnEnd)):
         if exchange.faulted:
-            given = (exchange.result.get("audit") or {}).get("turn_id")
+            given = exchange.result.get("audit") or {}
+            own = {line.path for other in script.turns if other.writer == turn.writer for line in other.lines}
+            path = given.get("stream", "")
+            leads_there = script.relative(path) in own if turn.stream else PurePath(path).is_absolute()
             message = "A turn whose turn_end was lost gave its caller no reference to itself."
-            judgement.require(TURN_REFERENCE, given == turn.id, message, expected=turn.id, found=given)
+            holds = given.get("turn_id") == turn.id and leads_there
+            judgement.require(TURN_REFERENCE, holds, message, expected=script.ref_of(turn), found=given)
         return
     expected = {"stream": str(PurePath(script.root, ends[0].path)), "turn_id": turn.id}
     found = exchange.result.get("audit")

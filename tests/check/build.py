@@ -144,7 +144,7 @@ def tree(lines, others=None):
 
 
 def judged(evidence, command="check", **options):
-    judgement = Judgement(None if command == "check" else set())
+    judgement = Judgement(None if command == "check" else {"fault"})
     if command != "check":
         options.setdefault("faulted", False)
     summary = judge_snapshot(evidence if isinstance(evidence, dict) else tree(evidence), judgement, **options)

@@ -53,6 +53,8 @@ BIG, HUGE = b"b" * 101, b"h" * 1001
 NULL = f"payloads/w1/{ref()['hash']}"
 FOLDER = Entry(None, stat.S_IFDIR | 0o700)
 HEADER = {"type": "session", "version": 2, "id": "s"}
+UNMARKED = {"role": "assistant", "content": [], "usage": usage()}
+MARKS = {"usage_source": "derived", "usage_turns": [], "usage_format": "llm.api"}
 OVER_QUOTA = ref(b"q" * 50, "quota")
 PRICED = usage(cost=0.5)
 
@@ -100,23 +102,32 @@ BREACHES = {
     "tail.glued": [
         [start(), torn(request())[:-1], gap(), idle_end(request_coverage="partial")],
         [encode([start()])[:-1], idle_end()],
-        [start(), b"\0" * 50, idle_end()],
     ],
-    "tail.torn": [[*turn(), torn(send())[:-1]], [*turn(), torn(send())], [*turn(), b"\0" * 99], [b'{"a":"\xc3']],
+    "tail.nul-run": [
+        [start(), b"\0" * 50, idle_end()],
+        [*turn(), b"\0" * 99],
+        [start(), torn(send())[:-1] + b"\0" * 4096 + b'"}\n', idle_end()],
+    ],
+    "tail.torn": [[*turn(), torn(send())[:-1]], [*turn(), torn(send())], [b'{"a":"\xc3']],
     "tail.fragment": [[torn(send()), gap()], [torn(start()), *turn()]],
     "tail.blank-line": [idle(b"\n"), idle(b" \r\n")],
     "gap.after-torn-line": [
         [torn(send()), *turn()],
         [torn(send()), b"\n", *turn()],
         idle(b"not json\n"),
+        [start(), torn(request()), torn(reply()), gap(lost_records=2), partial_end(attempt_ids=[], request_ids=[])],
+        [encode([record])[:-2] + b"\n" for record in turn()],
+        [torn(send()), b'{"origin": {"type": "gap"}, "type": "turn_st\n'],
         [start(), b'{"version": 1, "type": "request_\n', reply(), partial_end(attempt_ids=[])],
     ],
     "gap.covers-missing": [[gap(), reply(), partial_end(attempt_ids=[])]],
     "gap.recorded": [[gap()]],
     "transcript.schema": [
-        tree([], {"s.jsonl": [HEADER, {"role": "assistant", "content": [], "usage": usage()}]}),
+        tree([], {"s.jsonl": [HEADER, UNMARKED | {"usage_format": "llm.api"}]}),
+        tree([], {"s.jsonl": [HEADER, UNMARKED, UNMARKED | MARKS]}),
         tree([], {"s.jsonl": [HEADER, b"{\n", {"role": "user", "content": []}]}),
     ],
+    "transcript.older": [tree([], {"s.jsonl": [HEADER, UNMARKED, UNMARKED | {"usage": {"input": 0}}]})],
     "outcome.schema": [
         tree([], {"outcome.json": [{"status": "done", "usage_source": "canonical"}]}),
         tree([], {"outcome.json": b""}),
@@ -170,6 +181,8 @@ BREACHES = {
     ],
     "usage.unknown-cost": [
         answered(raw_usage={"input_tokens": 1}, usage={"input_tokens": 1, "cost": 0}),
+        answered(raw_usage={"input_tokens": 1}, usage={"input_tokens": 1, "cost": 0}, provider="anthropic"),
+        answered(raw_usage={"input_tokens": 1}, usage={"input_tokens": 1, "cost": 0.1}, provider="ollama"),
         ended(usage=usage(cost=0), request_usage=usage(cost=0)),
         ended(usage=usage(cost=0)),
     ],

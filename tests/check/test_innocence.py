@@ -10,6 +10,7 @@ from tests.check.build import (
     encode,
     end,
     errors,
+    event,
     failure,
     gap,
     idle,
@@ -157,7 +158,29 @@ def test_flawless_streams_give_no_finding(name):
 @pytest.mark.parametrize("name", TROUBLED)
 @pytest.mark.parametrize("command", ["check", "run"])
 def test_honest_trouble_is_no_error(name, command):
-    assert not errors(TROUBLED[name], command)
+    watched_writers_error = {"tail.blank-line"} if command == "run" and "blank line" in name else set()
+    assert errors(TROUBLED[name], command) == watched_writers_error
+
+
+@pytest.mark.parametrize(
+    ("provider", "raw_usage", "cost"),
+    [("lmstudio", {"total_tokens": 4}, 0), ("openai", {"total_tokens": 4, "cost": 2}, 2)],
+)
+def test_a_free_model_and_a_stated_cost_need_no_counts(provider, raw_usage, cost):
+    ending = reply(provider=provider, raw_usage=raw_usage, usage={"total_tokens": 4, "cost": cost})
+    assert not errors([start(), request(), ending])
+
+
+def test_an_evaluator_may_link_a_model_call_to_its_parents_turn():
+    own = {"stream_id": "e1"}
+    capture = {"turn": turn_ref(), "call_id": "c1", **own}
+    lines = [
+        event("tool_capture_start", **capture),
+        start(turn_id="e1:t1", origin={"kind": "review", "parent_turn": turn_ref()}, **own),
+        event("auxiliary_turn", turn_id="t1", child=turn_ref("e1:t1", "e1"), **own),
+        event("tool_capture_end", status="complete", **capture),
+    ]
+    assert not errors(tree([start()], {"tool-workers/e1.jsonl": lines}))
 
 
 def test_a_retry_is_recognised_wherever_the_tear_fell():

@@ -18,7 +18,7 @@ def test_the_table_of_event_types_has_a_row_for_each_schema():
 
 
 def test_trouble_that_the_runner_caused_is_no_finding_and_no_pass():
-    for provoked, levels in [(None, ["warning"]), (set(), ["warning"]), ({"planted"}, ["warning"]), ({"death"}, [])]:
+    for provoked, levels in [(None, ["warning"]), (set(), ["error"]), ({"planted"}, ["error"]), ({"death"}, [])]:
         judgement = Judgement(provoked)
         judgement.require(TAIL_TORN, False, "Torn.")
         assert ([finding.level for finding in judgement.findings], bool(judgement.exercised)) == (levels, bool(levels))

@@ -68,15 +68,24 @@ def archived_elsewhere(context: FaultContext) -> Place:
     return context.expect_at("layout.moved-away", path)
 
 
-@fault("violation", "A transcript in the tree gives usage without marking it as derived.")
-def unmarked_transcript(context: FaultContext) -> Place:
+def _transcript(context: FaultContext, **marks: str) -> Path:
     act, path = context.plain_turn(), _new_path(context, "sessions/{}.jsonl")
     began = context.find("turn_start").read()["ts"]
     header = {"type": "session", "version": TRANSCRIPT_VERSION, "id": path.stem, "timestamp": began, "cwd": "/srv"}
     content = [{"type": "text", "text": context.session.voice.sentences(1)}]
     message = {"role": "assistant", "content": content, "usage": act.billed[0].fields()}
-    write_file(path, to_json(header) + b"\n" + to_json(message) + b"\n")
-    return context.expect_at("transcript.schema", path, 2)
+    write_file(path, to_json(header) + b"\n" + to_json(message | marks) + b"\n")
+    return path
+
+
+@fault("damage", "A transcript in the tree is from before usage was marked as derived.")
+def older_transcript(context: FaultContext) -> Place:
+    return context.expect_at("transcript.older", _transcript(context), 2)
+
+
+@fault("violation", "A transcript in the tree gives usage without marking it as derived.")
+def unmarked_transcript(context: FaultContext) -> Place:
+    return context.expect_at("transcript.schema", _transcript(context, usage_format="llm.api"), 2)
 
 
 @fault("violation", "A job's outcome in the tree gives usage without marking it as derived.")

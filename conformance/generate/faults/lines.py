@@ -40,14 +40,14 @@ def blank_line(context: FaultContext) -> Place:
 @fault("damage", "A line of NUL bytes stands in mid-file.")
 def nul_run(context: FaultContext) -> Place:
     line = _spare_line(context)
-    context.expect_hole("gap.after-torn-line", line)
-    return context.buffer.before(line, Line(bytes(context.rng.between(100, 900)) + b"\n", is_record=False))
+    nuls = Line(bytes(context.rng.between(100, 900)) + b"\n", is_record=False)
+    return context.expect("tail.nul-run", context.buffer.before(line, nuls))
 
 
 @fault("damage", "NUL bytes stand before a record on its line, which makes the line malformed.")
 def nul_padding(context: FaultContext) -> Place:
     line = _spare_line(context)
-    return _spoil(context, "tail.glued", line, bytes(context.rng.between(1, 500)) + line.data)
+    return _spoil(context, "tail.nul-run", line, bytes(context.rng.between(1, 500)) + line.data)
 
 
 @fault("damage", "The stream ends in NUL bytes, as after a power cut.")
@@ -55,7 +55,7 @@ def nul_tail(context: FaultContext) -> Place:
     context.plain_turn()
     context.session.die()
     tail = Line(bytes(context.rng.between(1, 4096)), is_record=False)
-    return context.expect("tail.torn", context.buffer.after(context.find("turn_end"), tail))
+    return context.expect("tail.nul-run", context.buffer.after(context.find("turn_end"), tail))
 
 
 def _glue(context: FaultContext, *, torn: bool) -> Line:

@@ -11,7 +11,7 @@ from ..scan import Hole, StreamScan
 
 GAP_AFTER_TORN_LINE = Rule(
     "gap.after-torn-line",
-    statement="The record after a fragment is a `gap`, or the fragment's own record written again.",
+    statement="What follows a fragment is a `gap` or the fragment's own record written again, or the start of either.",
     hint="Compare the count that write() returns with the line's length. Count a short write as a lost record, and "
     "write an LF and a `gap` before the next record.",
     requirements="TAIL-3 TAIL-4 GAP-3",
@@ -30,7 +30,8 @@ GAP_RECORDED = Rule(
     "gap.recorded",
     statement="No records were lost. A `gap` is the writer's own admission that some were.",
     hint="Storage failed between `first_failure` and `last_failure`. Totals lack whatever the lost records held.",
-    level="warning",
+    requirements="GAP-5",
+    level_at_rest="warning",
     exercised_by=ANY_RECORD,
     explained_by=("fault",),
 )

@@ -56,6 +56,12 @@ def _judge_captures(activity: Activity, judgement: Judgement) -> None:
         _judge_records_kept(activity, expected, judgement)
         _judge_staging(activity, judgement)
     _judge_stored(activity, judgement)
+    if not (activity.faulted or activity.occupied or activity.seen.unbuildable or activity.seen.planted):
+        for _, line, ref in activity.refs:
+            if ref.reason == "capture_failure":
+                message = "A capture failed although no fault was injected."
+                judgement.fail(QUOTA_CAPTURE_FAILURE, message, expected="stored", found=ref.reason, **line.place)
+                return
 
 
 def _judge_stored(activity: Activity, judgement: Judgement) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from corteza_ref.format.layout import is_hash
 
 from ...evidence import records
+from ...evidence.activity import OWN_CALL
 from ...evidence.conversation import Exchange
 from ...evidence.script import Script, ScriptedTurn, is_intact
 from ...evidence.snapshot import Snapshot
@@ -80,10 +81,14 @@ def _judge_limits(script: Script, judgement: Judgement) -> None:
             continue
         limits = DEFAULT_LIMITS | script.openings[turn.writer].command.get("limits", {})
         charged: Sizes = {}
+        unseen: Sizes = {}  # what the turn may also have been charged for, in records that were lost
         for exchange in turn.exchanges:
-            if exchange.faulted or exchange.excused or turn.written(records.ToolCaptureChild, during=exchange):
-                break  # from here on, the turn may have been charged for captures that cannot be seen
-            charged = _Captures(script, turn, exchange, limits, charged, judgement).judge()
+            if turn.written(records.ToolCaptureChild, during=exchange):
+                break  # the rules on evaluators take over
+            if exchange.excused:
+                unseen |= store_sizes(exchange.after, None)
+            elif exchange.name != "checkpoint":
+                charged = _Captures(script, turn, exchange, limits, charged, unseen, judgement).judge()
 
 
 def stored_sizes(lines: list[AnyLine]) -> Sizes:
@@ -91,9 +96,10 @@ def stored_sizes(lines: list[AnyLine]) -> Sizes:
     return {ref.hash: ref.bytes for ref in refs if ref.status == "stored"}
 
 
-def store_sizes(disk: Snapshot, store: str) -> Sizes:
+def store_sizes(disk: Snapshot, store: str | None) -> Sizes:
+    """Of one store, or with None of every store."""
     files = ((*path.rpartition("/")[::2], entry.content) for path, entry in disk.items())
-    return {name: len(content or b"") for folder, name, content in files if folder == store and is_hash(name)}
+    return {name: len(content or b"") for folder, name, content in files if store in (folder, None) and is_hash(name)}
 
 
 class _Captures:
@@ -106,22 +112,28 @@ class _Captures:
         exchange: Exchange,
         limits: dict[str, int],
         charged: Sizes,
+        unseen: Sizes,
         judgement: Judgement,
     ) -> None:
         self._script = script
         self._exchange = exchange
         self._limits = limits
         self._judgement = judgement
+        # Records that an earlier fault held back may arrive now, and tell of an earlier state of the store.
         self._records = [each for each in turn.during(exchange) if each.type != "payload_omitted"]
+        self._is_catching_up = bool(unseen) and sum(each.type in OWN_CALL for each in self._records) > max(
+            len(exchange.performed), 1
+        )
         self._store_sizes = cache(
             lambda store: [store_sizes(disk, store) for disk in (exchange.before, exchange.after)]
         )
         self._turn_before = charged
+        self._unseen = unseen
         self._turn_after = charged | stored_sizes(self._records)
 
     def judge(self) -> Sizes:
         """Returns what the turn has been charged for so far."""
-        for written in self._records:
+        for written in () if self._is_catching_up else self._records:
             for ref in written.refs:
                 is_full_result = type(written.record) is records.ToolPayload and ref is written.record.full
                 self._judge_ref(ref, is_full_result, written.place)
@@ -137,7 +149,8 @@ class _Captures:
         if reason is None:
             self._judge_stored(ref, store_before, store_after, place)
         elif reason == "per_turn":
-            self._judge_omitted(ref, QUOTA_PER_TURN, "turn_bytes", self._turn_before, self._turn_after, place)
+            most = self._turn_after | self._unseen
+            self._judge_omitted(ref, QUOTA_PER_TURN, "turn_bytes", self._turn_before, most, place)
         elif reason == "quota":
             self._judge_omitted(ref, QUOTA_PER_STORE, "quota_bytes", store_before, store_after, place)
         if reason is not None:
@@ -163,7 +176,7 @@ class _Captures:
         name = self._script.file_of(ref)
         if name not in self._script.seen.planted or name not in self._exchange.before:
             return False
-        if not is_intact(self._exchange.before, name) and ref.hash not in self._turn_before:
+        if not is_intact(self._exchange.before, name) and ref.hash not in self._turn_before | self._unseen:
             holds = ref.status == "omitted" or is_intact(self._exchange.after, name)
             message = "A later turn calls a payload stored, although its file is damaged."
             self._judgement.require(QUOTA_DAMAGED_REUSE, holds, message, found=name, **place)
@@ -197,14 +210,15 @@ class _Captures:
 
     def _judge_reason(self, ref: records.PayloadRef, reason: str, store_before: Sizes, place: dict[str, Any]) -> None:
         def surely_past(limit_name: str, before: Sizes) -> bool:
-            return ref.hash not in before and sum(before.values()) + ref.bytes > self._limits[limit_name]
+            return ref.hash not in before | self._unseen and sum(before.values()) + ref.bytes > self._limits[limit_name]
 
         details = {"found": reason, **place}
         if reason == "per_result":
             self._judgement.fail(QUOTA_REASON_ORDER, "Only a full tool result has a `result_bytes` limit.", **details)
-        elif reason == "capture_failure":
-            if not self._script.faulted:
-                self._judgement.fail(QUOTA_REASON_ORDER, "A capture failed although nothing went wrong.", **details)
-        elif surely_past("turn_bytes", self._turn_before) and surely_past("quota_bytes", store_before):
+        elif (
+            reason != "capture_failure"
+            and surely_past("turn_bytes", self._turn_before)
+            and surely_past("quota_bytes", store_before)
+        ):
             message = "A payload was past both `turn_bytes` and `quota_bytes`."
             self._judgement.require(QUOTA_REASON_ORDER, reason == "per_turn", message, expected="per_turn", **details)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from operator import attrgetter
 
 from corteza_ref.format.tree import Node
 
 from ...evidence import records
+from ...evidence.streams import AnyLine
 from ..gap.recorded import fail_unless_lost
+from ..judgement import Judgement
 from ..rows import Refusal, StreamTotals, TreeScan
 from ..rule import Rule, on_record, on_turn_closed
 from ..scan import OpenTurn, StreamScan
@@ -57,7 +61,25 @@ QUOTA_OMITTED = Rule(
 )
 
 
-_OTHER_KINDS = ("request", "context", "tool_preview", "tool_args")
+QUOTA_LABELS = Rule(
+    "quota.labels",
+    statement="A reference has the `format` of its field, and its `payload_omitted` has that field's `kind`.",
+    hint="A body is `text` of the kind `request`, and its parts are `json` of the kind `context`. A tool's arguments "
+    "are `json` and `tool_args`, its full output `text` and `tool_full`, and its preview `text` and `tool_preview`.",
+    requirements="QUOTA-7",
+    source="behaviour",
+    needs="script",
+)
+
+_LABELS = {
+    "request": ("text", "request"),
+    **dict.fromkeys(("system", "tools", "messages", "settings"), ("json", "context")),
+    "arguments": ("json", "tool_args"),
+    "full": ("text", "tool_full"),
+    "admitted": ("text", "tool_preview"),
+    "result": (None, "tool_preview"),  # the text itself, or a JSON string
+}
+_OTHER_KINDS = {kind for _, kind in _LABELS.values()} - {"tool_full"}
 _size = attrgetter("bytes")
 
 
@@ -174,3 +196,24 @@ def judge_store_size(tree: TreeScan, totals: StreamTotals, store: Node, cited: i
         quota = refusal.room + refusal.size
         message = f"{refusal.size} bytes are omitted as quota, but the store holds only {held} of {quota:.0f}."
         tree.fail(QUOTA_REASON_JUSTIFIED, totals.source, refusal.line, message)
+
+
+def judge_ref_labels(arrived: Sequence[AnyLine], holder: AnyLine, judgement: Judgement) -> None:
+    """Each reference in a record has the format of its field, and if it is omitted, a record of that field's kind."""
+    omissions = [line.record for line in arrived if line.type == "payload_omitted" and line.number < holder.number]
+    due: Counter[tuple[str, str]] = Counter()
+    for name, ref in holder.named_refs:
+        form, kind = _LABELS[name]
+        message = f"The reference in `{name}` has the wrong `format`."
+        judgement.require(
+            QUOTA_LABELS, form in (None, ref.format), message, expected=form, found=ref.format, **holder.place
+        )
+        due[ref.hash, kind] += ref.status == "omitted"
+    for (digest, kind), number in (+due).items():
+        found = [each.kind or kind for each in omissions if each.payload.hash == digest]
+        if found and kind not in found:
+            message = f"The payload_omitted for payload {digest[:12]} has the wrong `kind`."
+            judgement.fail(QUOTA_LABELS, message, expected=kind, found=found[0], **holder.place)
+        elif found and holder.type == "request_start" and found.count(kind) < number:
+            message = f"Payload {digest[:12]} is omitted {number} times here, and has too few payload_omitted records."
+            judgement.fail(QUOTA_OMISSION_RECORDED, message, expected=number, found=found.count(kind), **holder.place)

@@ -5,6 +5,7 @@ This repeats what the reference writer does, on purpose: an oracle that shared i
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
@@ -190,3 +191,9 @@ def coverage_label(basis: str, coverage: str, *, known: bool) -> str:
     if not known:
         return "unknown"
     return _LABELS.get(basis) or ("requests_complete" if coverage == "complete" else "requests_partial")
+
+
+def same_cost(expected: float | None, found: float | None) -> bool:
+    if not (is_number(expected) and is_number(found)):
+        return expected == found
+    return math.isclose(expected, found, rel_tol=1e-6, abs_tol=1e-9)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,14 +30,16 @@ USAGE_NOT_INVENTED = Rule(
 )
 USAGE_UNKNOWN_COST = Rule(
     "usage.unknown-cost",
-    statement="A cost is null when a count that it needs is missing, and so is any sum that includes such a cost.",
-    hint="Price a request only when its input and output counts are both known. One unknown cost makes the sum's cost "
-    "null.",
+    statement="A cost is null when a count or a price that it needs is missing, and so is any sum of such a cost.",
+    hint="Price a request only when its model's price and both counts are known. One unknown cost makes the sum's "
+    "cost null.",
     requirements="USAGE-2 USAGE-3",
     source="reading",
 )
 
 
+# These charge by the token. Any other name may be a model server on the host's own machine.
+_HOSTED = re.compile(r"anthropic|azure|bedrock|cohere|deepseek|gemini|google|groq|mistral|moonshot|openai|vertex|xai")
 _TABLE_PATHS = {path for paths in arithmetic.SOURCES.values() for path in paths}
 
 
@@ -45,7 +48,7 @@ def judge_request_usage(stream: StreamScan, record: Ending, line: int) -> None:
     if not raw and not usage:
         stream.judgement.exercise(USAGE_NOT_INVENTED, USAGE_UNKNOWN_COST)
     elif not (type(raw) is dict and usage and _is_plain_copy(raw, usage)):
-        _judge_usage(stream, raw if type(raw) is dict else {}, as_dict(usage) or {}, line)
+        _judge_usage(stream, raw if type(raw) is dict else {}, as_dict(usage) or {}, record.provider or "", line)
 
 
 def _is_plain_copy(raw: dict[str, Any], usage: records.Usage) -> bool:
@@ -68,7 +71,7 @@ def _is_plain_copy(raw: dict[str, Any], usage: records.Usage) -> bool:
     )
 
 
-def _judge_usage(stream: StreamScan, raw: dict[str, Any], usage: dict[str, Any], line: int) -> None:
+def _judge_usage(stream: StreamScan, raw: dict[str, Any], usage: dict[str, Any], provider: str, line: int) -> None:
     expected = arithmetic.normalise(raw) or {}
     differing = arithmetic.differences(expected, usage)
     if wrong := [key for key in differing if expected.get(key) is not None]:
@@ -82,7 +85,9 @@ def _judge_usage(stream: StreamScan, raw: dict[str, Any], usage: dict[str, Any],
     if None in (expected.get("input_tokens"), expected.get("output_tokens")):
         stream.judgement.exercise(USAGE_NOT_INVENTED, USAGE_UNKNOWN_COST)
     counts = [arithmetic.count(usage, key) for key in ("input_tokens", "output_tokens")]
-    if None in counts and usage.get("cost") is not None:
+    is_free = usage.get("cost") == 0 and provider and not _HOSTED.fullmatch(provider.lower())
+    is_stated = any("cost" in name for path in _number_paths(raw) for name in path)
+    if None in counts and usage.get("cost") is not None and not (is_free or is_stated):
         message = "A request has a cost, although its input or output count is missing."
         stream.fail(USAGE_UNKNOWN_COST, line, message, expected=None, found=usage["cost"])
 

@@ -7,13 +7,14 @@ from typing import Any
 from ...evidence import records
 from ...evidence.activity import ATTEMPT_TYPES
 from ...evidence.conversation import Exchange
-from ...evidence.script import Script, ScriptedTurn
+from ...evidence.script import ENDINGS, Script, ScriptedTurn
 from ...evidence.streams import Line
 from ...wording import count
 from ..judgement import Judgement
 from ..rule import Rule, on_script
 from . import arithmetic
 from .arithmetic import RETURNED, Counts
+from .requests import USAGE_UNKNOWN_COST
 
 USAGE_COVERAGE_TABLE = Rule(
     "usage.coverage-table",
@@ -48,6 +49,9 @@ USAGE_RETURNED = Rule(
 )
 
 
+UNPRICED = "no-such-model-3f9c"  # no table of prices can know it
+
+
 class _Truth:
     """What the runner knows of one turn."""
 
@@ -60,6 +64,7 @@ class _Truth:
         self.returned = ending.command["status"] in RETURNED
         self.reported: Counts | None = ending.command.get("reported_usage")
         self.request_sum = arithmetic.add_up(usages)
+        self.recorded_sum = next((end.get("request_usage") for end in turn.written(records.TurnEnd)), None)
         self.checkpoints = arithmetic.add_up(each.command["usage"] for each in turn.commands("checkpoint"))
 
         attempts = [
@@ -68,7 +73,8 @@ class _Truth:
         coverage = arithmetic.request_coverage(attempts, observed=turn.exchanges[0].command["request_events"])
         lines = (line for line in turn.lines if line.type in ATTEMPT_TYPES)
         written = {(line.type == "request_start", line.get("attempt_id")) for line in lines}
-        self.coverages = {"partial"} if self.disturbed and len(written) < 2 * self.attempts else {coverage}
+        self.disturbed |= len(written) < 2 * self.attempts  # why they are missing is for other rules
+        self.coverages = {"partial"} if len(written) < 2 * self.attempts else {coverage}
         if self.disturbed:
             self.coverages.add("partial")  # a record may have landed although its write failed
 
@@ -76,6 +82,10 @@ class _Truth:
 @on_script
 def _judge_usage(script: Script, judgement: Judgement) -> None:
     for turn in script.turns:
+        for line in turn.written(ENDINGS):
+            if line.record.requested_model == UNPRICED and line.record.reported_model in (UNPRICED, None):
+                cost, message = line.get("usage.cost"), "A request has a cost, although its model has no known price."
+                judgement.require(USAGE_UNKNOWN_COST, cost is None, message, expected=None, found=cost, **line.place)
         for exchange in turn.commands("end_turn"):
             truth = _Truth(turn, exchange)
             for end in turn.written(records.TurnEnd):
@@ -96,6 +106,9 @@ def _judge_record(truth: _Truth, end: Line[records.TurnEnd], judgement: Judgemen
     for key, total in (("reported_usage", truth.reported), ("request_usage", request_sum)):
         _require_counts(judgement, USAGE_TOTALS_KEPT, f"`{key}`", total, end.get(key), **end.place)
 
+    _require_cost(
+        judgement, USAGE_TOTALS_KEPT, "`reported_usage`", truth.reported, end.get("reported_usage"), **end.place
+    )
     bases = arithmetic.allowed_bases(
         coverage,
         requests=arithmetic.is_known(request_sum),
@@ -108,6 +121,8 @@ def _judge_record(truth: _Truth, end: Line[records.TurnEnd], judgement: Judgemen
     if judgement.require(USAGE_BASIS_TABLE, basis in bases, "`usage_basis` is wrong for this turn.", **details):
         total = {"requests": request_sum, "reported": truth.reported, "checkpoints": truth.checkpoints}[basis]
         _require_counts(judgement, USAGE_BASIS_TABLE, "Canonical `usage`", total, end.get("usage"), **end.place)
+        if basis != "requests":
+            _require_cost(judgement, USAGE_BASIS_TABLE, "Canonical `usage`", total, end.get("usage"), **end.place)
 
 
 def _judge_result(truth: _Truth, result: dict[str, Any], judgement: Judgement) -> None:
@@ -120,6 +135,8 @@ def _judge_result(truth: _Truth, result: dict[str, Any], judgement: Judgement) -
     total = truth.request_sum if coverage == "complete" else truth.reported
     if total is not None:
         _require_counts(judgement, USAGE_RETURNED, "The usage that the caller got", total, result.get("usage"))
+        priced = truth.recorded_sum if coverage == "complete" else total
+        _require_cost(judgement, USAGE_RETURNED, "The usage that the caller got", priced, result.get("usage"))
 
 
 def _require_counts(
@@ -129,3 +146,13 @@ def _require_counts(
     counts = expected and {key: value for key, value in expected.items() if key != "cost"}
     message = f"{what} is wrong in {', '.join(wrong)}."
     judgement.require(rule, not wrong, message, expected=counts, found=found, **place)
+
+
+def _require_cost(
+    judgement: Judgement, rule: Rule, what: str, given: Counts | None, found: Counts | None, **place: Any
+) -> None:
+    """A cost that the host supplied is kept. One that it did not supply may be the writer's own estimate."""
+    if given and given.get("cost") is not None:
+        cost = (found or {}).get("cost")
+        holds = arithmetic.same_cost(given["cost"], cost)
+        judgement.require(rule, holds, f"{what} has the wrong cost.", expected=given["cost"], found=cost, **place)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from itertools import combinations
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..request import judge_lists
 from ..rule import Rule, on_turn_closed
 from ..scan import Cause, OpenTurn, StreamScan
 from . import arithmetic
-from .arithmetic import Attempt, as_dict, tokens_of
+from .arithmetic import Attempt, as_dict, same_cost, tokens_of
 from .lost import USAGE_COUNTS_LOST_RECORD, fail_or_excuse
 from .requests import USAGE_UNKNOWN_COST
 
@@ -30,7 +29,7 @@ USAGE_COST_SUM = Rule(
     hint="Add the costs of the written request records, without rounding or pricing them again.",
     requirements="USAGE-3",
     source="behaviour",
-    level="warning",
+    level_at_rest="warning",
     exercised_by=("request_end",),
 )
 USAGE_COVERAGE = Rule(
@@ -166,7 +165,7 @@ def _is_plain_sum(turn: OpenTurn, usage: object) -> bool:
         and (tokens_in, tokens_out, total) == (usage.input_tokens, usage.output_tokens, usage.total_tokens)
         and (read, written) == (usage.cache_read_input_tokens, usage.cache_creation_input_tokens)
         and (not splits or _is_sum_of_splits(usage.cache_creation, splits))
-        and _same_cost(cost, usage.cost)
+        and same_cost(cost, usage.cost)
     )
 
 
@@ -178,12 +177,6 @@ def _is_sum_of_splits(total: object, splits: list[records.CacheCreation]) -> boo
         short += split.ephemeral_5m_input_tokens
         long += split.ephemeral_1h_input_tokens
     return total == records.CacheCreation(ephemeral_5m_input_tokens=short, ephemeral_1h_input_tokens=long)
-
-
-def _same_cost(expected: float | None, found: float | None) -> bool:
-    if expected is None or found is None:
-        return expected is found
-    return math.isclose(expected, found, rel_tol=1e-6, abs_tol=1e-9)
 
 
 def _judge_basis(stream: StreamScan, turn: OpenTurn, end: records.TurnEnd, line: int) -> None:
@@ -198,7 +191,7 @@ def _judge_basis(stream: StreamScan, turn: OpenTurn, end: records.TurnEnd, line:
     if basis == "requests" and usage and requests and "cost" in usage and "cost" not in requests:
         message = "`usage` has a cost, although the request sum that it stands for has none."
         stream.fail(USAGE_UNKNOWN_COST, line, message, expected=None, found=usage["cost"])
-    elif basis == "requests" and usage and requests and not _same_cost(requests.get("cost"), usage.get("cost")):
+    elif basis == "requests" and usage and requests and not same_cost(requests.get("cost"), usage.get("cost")):
         message = "`usage_basis` is requests, but the cost in `usage` is not the one in `request_usage`."
         stream.fail(USAGE_COST_SUM, line, message, expected=requests.get("cost"), found=usage.get("cost"))
     allowed = arithmetic.allowed_bases(
@@ -270,7 +263,7 @@ def _judge_sum(
     costs = [total.get("cost") for total in matches]
     if not all(attempt.usage for attempt in attempts.values()):
         costs.append(None)  # An attempt without usage may be taken to make the cost unknown.
-    if not any(_same_cost(cost, claimed.get("cost")) for cost in costs):
+    if not any(same_cost(cost, claimed.get("cost")) for cost in costs):
         rule = USAGE_UNKNOWN_COST if costs[0] is None else USAGE_COST_SUM
         message = "The cost in `request_usage` does not follow from the costs of the turn's request records."
         stream.fail(rule, line, message, expected=costs[0], found=claimed.get("cost"))

@@ -1,7 +1,10 @@
 """Every row of the coverage and basis tables."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
+from ...rules.usage.scripted import UNPRICED
 from ..model import Scenario, Send, Step
 from ..steps import (
     OTHER_MODEL,
@@ -95,7 +98,7 @@ SCENARIOS = [
         "unpriced-model",
         "A model without a price leaves the cost of the whole turn unknown.",
         _GOOD,
-        request("t", reply(counts(9, 2), model="house-model-7b"), provider="local", model="house-model-7b"),
+        request("t", reply(counts(9, 2), model=UNPRICED), model=UNPRICED),
         end("t"),
     ),
     _turn(
