@@ -16,7 +16,7 @@ from .drivers.program import Program, ProgramDriver, UnsweepableError
 from .engine.clean import CleanRuns
 from .engine.crashes import crash_points
 from .engine.grouping import FindingGroups
-from .engine.kinds import ABOUT, CLEAN, CRASH
+from .engine.kinds import ABOUT, CLEAN, CRASH, PROVIDER_KINDS
 from .engine.plan import make_plan
 from .engine.series import Series
 from .engine.trials import Outcome
@@ -85,6 +85,8 @@ class _Sweep:
         snapshots = partial(crash_points, seed=options.seed, point=options.point)
         self.clean = CleanRuns(driver, snapshots, ignore_stdout=options.ignore_stdout)
         self._require_point()
+        if not self.clean.recording.observations[0].served:
+            self.kinds = [kind for kind in kinds if kind not in PROVIDER_KINDS or kind in settings.selection.scenarios]
         self.plan = make_plan(self.clean, kinds, limit=options.max_runs, seed=options.seed, point=options.point)
         self.plan.judges_clean = True
         excuses = settings.baseline.reasons() if settings.baseline else {}
@@ -135,10 +137,13 @@ class _Sweep:
         restarts = len(self.series.outcomes) - len(faulted)
         fired = sum(outcome.fired for outcome in faulted)
         yield (
-            f"The program changes the audit directory in {count(len(self.clean.points), 'call')}. "
+            f"The program changes the audit directory in {count(len(self.clean.recording.trace), 'call')}. "
             f"Judged {count(self.groups.tried[CRASH.name] - restarts, 'crash state')}, "
             f"{count(restarts, 'restart')} and {count(fired, 'run')} with a fault."
         )
+        if served := self.clean.recording.observations[0].served:
+            yield f"The suite played the provider, and a clean run makes {count(len(served), 'call')} to it."
+        yield from self.clean.recording.notes
         if fired < len(faulted):
             yield f"In {count(len(faulted) - fired, 'more run')} the program never made the call that was to fail."
         if plan.left_out:
@@ -166,7 +171,7 @@ class _Sweep:
         return "the program makes no call that it applies to"
 
     def _crashes_sampled(self) -> bool:
-        has_all = len(self.clean.recording.snapshots) >= len(self.clean.points)
+        has_all = len(self.clean.recording.snapshots) >= len(self.clean.recording.trace)
         return CRASH.name in self.kinds and not (self.options.point or has_all)
 
     def _require_point(self) -> None:
@@ -187,4 +192,4 @@ class _Sweep:
         }
         words = [word for flag, value in flags.items() if value for word in (flag, value)]
         words += ["--ignore-stdout"] * options.ignore_stdout
-        return shlex.join(["corteza-conformance", "sweep", *words, "--", *self.program.command])
+        return shlex.join(["corteza-conformance", "sweep", *words, *self.program.flags, "--", *self.program.command])

@@ -44,5 +44,6 @@ def seccomp():
 
 
 @pytest.fixture(autouse=True)
-def _no_outer_audit_directory(monkeypatch):
-    monkeypatch.delenv("CORTEZA_AUDIT_DIR", raising=False)
+def _no_outer_audit_directory_or_provider(monkeypatch):
+    for name in ("CORTEZA_AUDIT_DIR", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import click
+from msgspec import structs
 
 from ..drivers.program import Program
 from ..engine.kinds import ABOUT
 from ..evidence.observation import Notices, flaw_in_notice_pattern
 from ..gate.settings import Settings
 from ..sweep import DEFAULT_MAX_RUNS, Options, sweep
+from .host_options import host_options
 from .options import Seconds, gate_options
 from .progress import progress
 from .verdict import conclude
@@ -56,9 +58,10 @@ def _pattern(context: click.Context, parameter: click.Parameter, value: str) -> 
     metavar="SECONDS",
     help="How long one run may take. The default follows from the clean run.",
 )
+@host_options
 @gate_options
 def command(
-    words: tuple[str, ...],
+    program: Program,
     settings: Settings,
     ignore_stdout: bool,
     write_notice: str,
@@ -73,14 +76,18 @@ def command(
 
     Tries a crash, an error and a torn write at each call that changes the audit directory, and judges what the
     program leaves. COMMAND runs hundreds of times, so give it a short task with no real side effects. Each run
-    gets a fresh audit directory, in place of {dir} and in CORTEZA_AUDIT_DIR. Needs Linux.
+    gets a fresh audit directory, in place of {dir} and in CORTEZA_AUDIT_DIR, and a free port in place of {port}.
+
+    The suite plays the model provider, at {provider} and in ANTHROPIC_BASE_URL and OPENAI_BASE_URL unless you have
+    set those, and holds the records to what it served. Needs Linux.
 
     \b
     Examples:
+      corteza-conformance sweep --tool search -- python agent.py
       corteza-conformance sweep -- node host.js --audit-dir {dir}
       corteza-conformance sweep --scenario 'tear-*' --point stream:write:3 -- python host.py
     """
-    program = Program(command=words, notices=Notices(write_notice, quota_notice), notice_file=notice_file)
+    program = structs.replace(program, notices=Notices(write_notice, quota_notice), notice_file=notice_file)
     options = Options(max_runs=max_runs, seed=seed, point=point, timeout=timeout, ignore_stdout=ignore_stdout)
     times = "several times" if point else f"many times (twice clean, then with up to {max_runs:,} faults)"
     click.echo(f"The command will run {times}. Whatever else it does will happen each time.", err=True)

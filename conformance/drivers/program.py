@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
+import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path, PurePosixPath
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from corteza_ref.format.lines import open_regular
 
@@ -22,10 +25,14 @@ from ..faults.model import Fault, FaultError, FileCall
 from ..faults.places import place_of
 from ..faults.subject import Subject
 from ..model.results import Problem
+from ..provider import Provider, Script
+from ..provider.environment import HOST, variables_for
 from ..wording import ending
 from .time_zone import clock_since, zone_variables
 
 PLACEHOLDER = "{dir}"
+PROVIDER_PLACEHOLDER = "{provider}"
+_PORT_PLACEHOLDER = "{port}"
 DIRECTORY_VARIABLE = "CORTEZA_AUDIT_DIR"
 
 _CLEAN_TIMEOUT = 300.0
@@ -38,13 +45,17 @@ class Program(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...]
     notices: Notices = Notices()
     notice_file: str | None = None
+    stdin: bytes = b""
+    script: Script | None = Script()  # for the provider; with None, the suite plays none
+    flags: tuple[str, ...] = ()  # those that gave `stdin` and `script`, for a command that repeats a run
 
     @property
     def shares_a_notice_file(self) -> bool:
         return self.notice_file is not None and PLACEHOLDER not in self.notice_file
 
-    def command_for(self, root: Path) -> list[str]:
-        return [word.replace(PLACEHOLDER, str(root)) for word in self.command]
+    def command_for(self, root: Path, addresses: Mapping[str, str] = {}) -> list[str]:
+        values = {PLACEHOLDER: str(root), **addresses}
+        return [re.sub(r"\{\w+\}", lambda found: values.get(found[0], found[0]), word) for word in self.command]
 
 
 class UnsweepableError(Exception):
@@ -66,7 +77,7 @@ class ProgramDriver:
         """A run that succeeds and writes a stream in sight of the trace, or else UnsweepableError."""
         timeout = self._timeout or _CLEAN_TIMEOUT
         recording = self._run(timeout, (), snapshot_before, {})
-        _require_success(result_of(recording), timeout)
+        _require_success(result_of(recording), timeout, recording.notes)
         _require_streams(recording)
         self._clean_seconds = self._clean_seconds or result_of(recording).seconds
         self._clean_calls = len(recording.trace)
@@ -112,6 +123,47 @@ def run_program(
     patience: int | None = None,
 ) -> Recording:
     """A lasting fault lifts after `patience` failed calls, so that a writer that retries until it succeeds can end."""
+    answers, others = [each for each in faults if each.answer], [each for each in faults if not each.answer]
+    with nullcontext() if program.script is None else Provider(program.script, answers, root) as provider:
+        env, addresses = os.environ | zone_variables() | {DIRECTORY_VARIABLE: str(root)}, {}
+        if provider:
+            env |= variables_for(provider.url, env)
+            addresses[PROVIDER_PLACEHOLDER] = provider.url
+        if any(_PORT_PLACEHOLDER in word for word in program.command):
+            addresses[_PORT_PLACEHOLDER] = str(_free_port())
+        recording = _observe(program, root, env, addresses, timeout, others, snapshot_before, patience)
+    if provider:
+        recording.observations[0].served = calls = provider.calls
+        recording.notes = provider.notes
+        for fault in answers:
+            (recording.fired if fault.occurrence <= len(calls) else recording.unfired).append(fault)
+        if calls:
+            recording.logs["provider.jsonl"] = json.Encoder().encode_lines(calls)
+    return recording
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _without_addresses(stdout: bytes, addresses: Mapping[str, str]) -> bytes:
+    """Each run has its own, and runs are compared."""
+    for placeholder, value in addresses.items():
+        stdout = re.sub(rb"\b%s\b" % re.escape(value.encode()), placeholder.encode(), stdout)
+    return stdout
+
+
+def _observe(
+    program: Program,
+    root: Path,
+    env: Mapping[str, str],
+    addresses: Mapping[str, str],
+    timeout: float,
+    faults: Sequence[Fault],
+    snapshot_before: CallFilter | None,
+    patience: int | None,
+) -> Recording:
     recorder = SnapshotRecorder(root, snapshot_before)
     before = recorder.take()
     log = _NoticeFile(program.notice_file, root)
@@ -121,11 +173,11 @@ def run_program(
         if patience is not None and any(handle.failures >= patience for handle in subject.armed):
             subject.lift()
 
-    command, env = program.command_for(root), os.environ | zone_variables() | {DIRECTORY_VARIABLE: str(root)}
+    command = program.command_for(root, addresses)
     subject = Subject(command, root, "seccomp", env=env, umask=_USUAL_UMASK, faults=faults, on_mutation=on_call)
     began, started = time.time(), time.monotonic()
     with subject:
-        status, stdout, raw_stderr = _finish(subject, started + timeout)
+        status, stdout, raw_stderr = _finish(subject, program.stdin, started + timeout)
         seconds = time.monotonic() - started
         lifted = not any(handle.fired and handle.active for handle in subject.armed)
 
@@ -141,7 +193,9 @@ def run_program(
         stderr=log.news() if program.notice_file else stderr,
         notices=program.notices,
         clock=clock_since(began),
-        program=ProgramResult(status=status, stdout=stdout, stderr=stderr, seconds=seconds),
+        program=ProgramResult(
+            status=status, stdout=_without_addresses(stdout, addresses), stderr=stderr, seconds=seconds
+        ),
     )
     return Recording(
         observations=[observation],
@@ -159,7 +213,7 @@ def result_of(recording: Recording) -> ProgramResult:
     return result
 
 
-def _require_success(result: ProgramResult, timeout: float) -> None:
+def _require_success(result: ProgramResult, timeout: float, notes: list[str]) -> None:
     stderr = "\n".join(result.last_stderr_lines)
     if result.status is None:
         message = f"With no fault injected, the program or a process that it started ran for over {timeout:g} seconds."
@@ -167,8 +221,8 @@ def _require_success(result: ProgramResult, timeout: float) -> None:
         raise UnsweepableError("clean-run-hung", message, hint, stderr)
     if result.status:
         message = f"With no fault injected, the program {ending(result.status)}."
-        hint = "It must succeed each time that it is run, from the current directory, with nothing on stdin."
-        raise UnsweepableError("clean-run-failed", message, hint, stderr)
+        hint = "It must succeed each time that it is run, from the current directory, with any input from --stdin."
+        raise UnsweepableError("clean-run-failed", " ".join([message, *notes]), hint, stderr)
 
 
 def _require_streams(run: Recording) -> None:
@@ -190,10 +244,10 @@ def _require_streams(run: Recording) -> None:
     raise UnsweepableError("nothing-written", message, hint, "\n".join(result_of(run).last_stderr_lines))
 
 
-def _finish(subject: Subject, deadline: float) -> tuple[int | None, bytes, bytes]:
+def _finish(subject: Subject, stdin: bytes, deadline: float) -> tuple[int | None, bytes, bytes]:
     """Wait for the command and for all that it started: a background process may have a stream of its own."""
     try:
-        stdout, stderr = subject.communicate(timeout=deadline - time.monotonic())
+        stdout, stderr = subject.communicate(stdin, timeout=deadline - time.monotonic())
     except subprocess.TimeoutExpired as expired:
         return None, expired.stdout or b"", expired.stderr or b""
     ended = subject.wait_for_descendants(deadline - time.monotonic())

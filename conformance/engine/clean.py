@@ -25,7 +25,7 @@ class CleanRuns:
         self._ignore_stdout = ignore_stdout
         first = driver.run_clean()
         self.recording = driver.run_clean(choose_snapshots(first) if choose_snapshots else None)
-        self.points = points_of(self.recording.trace)
+        self.points = points_of(self.recording.faultable)
         self.expected = self._agreed(first, self.recording)
         self._first: Recording | None = first  # until a third run is made
 
@@ -44,5 +44,5 @@ class CleanRuns:
         return [structs.replace(each, stdout=None) for each in learnt] if self._ignore_stdout else learnt
 
 
-def _comparable(expected: Expected) -> tuple[bool, bool]:
-    return expected.records is not None, expected.stdout is not None
+def _comparable(expected: Expected) -> tuple[bool, ...]:
+    return expected.records is not None, expected.stdout is not None, expected.calls is not None

@@ -23,10 +23,17 @@ class Recording(Struct, kw_only=True):
     unfired: list[Fault] = field(default_factory=list)
     unexplained: dict[str, str] = field(default_factory=dict)  # files that changed with no traced call, and why
     logs: dict[str, bytes] = field(default_factory=dict)  # what the processes said, by a file name for the evidence
+    notes: list[str] = field(default_factory=list)  # where the provider could not give what was asked for
 
     @property
     def trace(self) -> list[FileCall]:
         return [call for observation in self.observations for call in observation.trace or ()]
+
+    @property
+    def faultable(self) -> list[FileCall]:
+        """The trace, and then the calls to the provider."""
+        served = (call for observation in self.observations for call in observation.served)
+        return self.trace + [FileCall(pid=0, operation="call", place="provider", path=call.wire) for call in served]
 
     @property
     def final(self) -> Snapshot:

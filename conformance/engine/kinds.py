@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from ..faults.cuts import cut_position
-from ..faults.model import Cut, Fault, FileCall, Place
+from ..faults.model import Answer, Cut, Fault, FileCall, Place
 from .points import Point
 
 CLEAN = "clean"
@@ -56,10 +56,14 @@ class Kind(Struct, frozen=True):
     returns: bool = False  # a second outage follows
     basic: bool = False  # a sample keeps these at every point for as long as it can
 
+    @property
+    def is_providers(self) -> bool:
+        return self.fault.answer is not None
+
     def faults_at(self, point: Point) -> tuple[Fault, ...]:
         """Nothing where this kind makes no sense."""
         call, fault = point.call, point.aim(self.fault)
-        if not self.suits(call):
+        if (call.place == "provider") != self.is_providers or not self.suits(call):
             return ()
         if fault.cuts and not (call.operation == "write" and cut_position(fault.cut, call.data)):
             return ()
@@ -78,6 +82,12 @@ def _error(attempts: int | None, errno: str = "ENOSPC") -> Fault:
 
 def _tear(attempts: int | None, cut: Cut = "half") -> Fault:
     return Fault(action="tear", attempts=attempts, cut=cut)
+
+
+def _provider(name: str, about: str, answer: Answer, attempts: int = 1) -> Kind:
+    return Kind(
+        f"provider-{name}", about, Fault(action="answer", answer=answer, attempts=attempts), _any_call, basic=True
+    )
 
 
 _DURATIONS = {
@@ -119,7 +129,13 @@ KINDS = (
     *_for("once twice", "tear-newline", _TORN_AT_LF, _tear(None, "before-newline"), suits=_stream_write),
     Kind("tear-character", _TORN_IN_CHARACTER, _tear(2, "inside-character"), _stream_write),
     Kind("name-taken", "Another writer makes the same reservation first.", Fault(action="occupy"), _new_reservation),
+    _provider("429", "The provider refuses one call with HTTP 429.", "429"),
+    _provider("500", "The provider fails three calls with HTTP 500, which outlasts an SDK's retries.", "500", 3),
+    _provider("cut", "The connection drops in the middle of a reply, streamed or not.", "cut"),
+    _provider("no-usage", "A reply has no usage.", "no-usage"),
+    _provider("other-model", "A reply names a dated version of the model that was asked for.", "other-model"),
 )
 
 BY_NAME = {kind.name: kind for kind in (CRASH, *KINDS)}
+PROVIDER_KINDS = frozenset(kind.name for kind in KINDS if kind.is_providers)
 ABOUT = {CLEAN: "No fault.", **{name: kind.about for name, kind in BY_NAME.items()}}

@@ -63,6 +63,8 @@ class Series:
         """What could not be judged, and why."""
         if any(expected.records is None for expected in self._runner.expected):
             yield "Clean runs write different events, so the counts in gaps were not judged."
+        if any(expected.calls is None for expected in self._runner.expected):
+            yield "Clean runs make different calls to the provider, so repeated and skipped calls were not judged."
         if self._clean and (paths := list(self._clean.recording.unexplained)):
             yield f"Not observable, so not faulted: no traced call wrote {some(paths, 3)}."
         elif runs := sum(bool(outcome.unexplained) for _, outcome in self.outcomes):

@@ -16,6 +16,7 @@ from ..faults.model import FileCall, Place
 from ..faults.places import place_of
 from . import records
 from .observation import Observation
+from .served import calls_by_model
 from .snapshot import Snapshot
 from .streams import AnyLine, parsed_streams
 from .written import TracedCall, WrittenStream, failed
@@ -43,12 +44,14 @@ class Expected(Struct, frozen=True, kw_only=True):
 
     records: ExpectedRecords | None = None
     stdout: bytes | None = None
+    calls: Counter[str] | None = None  # to the provider, by model
     maintains: bool = False  # the program pins or expires payloads
 
 
 class Activity:
     def __init__(self, observation: Observation, clean: Expected | None = None) -> None:
-        self.clean = clean or Expected()
+        is_other_work = any(call.faulted for call in observation.served)  # the host may rightly retry, or give up
+        self.clean = Expected() if clean is None or is_other_work else clean
         self.expected = self.clean.records
         self.seen = observation
         self.traced = observation.trace is not None
@@ -143,9 +146,11 @@ class Activity:
 def learn(clean: Sequence[Observation]) -> Expected:
     """Takes two or more runs of the same work."""
     printed = {each.program.stdout if each.program else None for each in clean}
+    calls = [calls_by_model(each.served) for each in clean]
     return Expected(
         records=_learn_records([Activity(each) for each in clean]),
         stdout=printed.pop() if len(printed) == 1 else None,
+        calls=calls[0] if all(each == calls[0] for each in calls) else None,
         maintains=any(map(is_maintenance_call, clean[0].trace or ())),
     )
 

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from ..faults.model import FileCall, Place
 from .conversation import Conversation
+from .served import ServedCall
 from .snapshot import Snapshot
 
 
@@ -63,3 +64,4 @@ class Observation(Struct, kw_only=True):
     clock: Clock | None = None
     conversation: Conversation | None = None  # with an adapter
     program: ProgramResult | None = None  # of a swept program
+    served: list[ServedCall] = field(default_factory=list)  # the log of the provider that the suite played

@@ -52,6 +52,8 @@ def flaw_in(fault: Fault) -> str | None:
         return f"{fault.errno!r} is not the name of an errno"
     if not fault.places:
         return "it names no place"
+    if fault.action == "answer" or fault.answer or fault.operation == "call" or "provider" in fault.places:
+        return "only `sweep` plays a provider"
     if fault.occurrence < 1:
         return "occurrences count from 1"
     if (fault.attempts or 0) < 0 or (isinstance(fault.cut, int) and fault.cut < 0):

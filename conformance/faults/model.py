@@ -9,16 +9,19 @@ from msgspec import Struct
 # Strongest first. `limit` is the file-size limit with path tricks; `paths` is path tricks alone.
 Tier = Literal["seccomp", "limit", "paths"]
 
-Action = Literal["error", "tear", "kill", "occupy"]
+Action = Literal["error", "tear", "kill", "occupy", "answer"]
+
+# What the provider that the suite plays gives in place of its usual reply.
+Answer = Literal["429", "500", "cut", "no-usage", "other-model"]
 
 # Calls that can change what the directory holds are always traced. The rest are traced only on request.
 Change = Literal["mkdir", "open", "write", "truncate", "map", "sync", "rename", "link", "unlink", "rmdir"]
 Watchable = Literal["read-open", "read", "stat", "list", "close", "chmod", "utimes"]
-Operation = Literal[Change, Watchable]
+Operation = Literal[Change, Watchable, "call"]  # a `call` is to the provider
 WATCHABLE: frozenset[Operation] = frozenset(get_args(Watchable))
 
 # `store` is `payloads/` and all below it; `other` is the rest of the audit directory, the root included.
-Place = Literal["stream", "store", "reservation", "other", "stderr"]
+Place = Literal["stream", "store", "reservation", "other", "stderr", "provider"]
 
 # A byte count, or a position that is worked out from the bytes of the write itself.
 Cut = int | Literal["half", "inside-character", "before-newline", "after-leading-newline"]
@@ -38,6 +41,7 @@ class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     `error` fails that call and `tear` cuts that write short. Later calls in `spreads_to` (by default, `places`) then
     fail with `errno` until `attempts` calls have failed or the fault is lifted. `kill` ends the process group before
     the call, or after `cut` bytes of it. `occupy` creates the very name first, and then lets the call go on.
+    `answer` is for the provider, not for a tier: it changes the replies to `attempts` model calls in a row.
     """
 
     action: Action
@@ -52,6 +56,7 @@ class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     realistic: bool = False  # fail only the calls that could really give `errno`, the watched ones included
     gives_way: bool = True  # whether, with no `attempts`, it lifts by itself after GIVE_WAY_CALLS failed calls
     at_first_sight: bool = False  # `occupy` the stream or store of an id as soon as any path shows that id
+    answer: Answer | None = None
 
     @property
     def watches(self) -> frozenset[Operation]:
@@ -71,7 +76,7 @@ class Fault(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
 
 
 class FileCall(Struct, kw_only=True):
-    """One call on the audit directory, or on stderr. It is an attempt: the kernel's own answer is not seen."""
+    """One call on the audit directory, stderr or the provider. It is an attempt: its own answer is not seen."""
 
     pid: int  # the process, not the thread
     operation: Operation

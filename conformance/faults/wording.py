@@ -11,9 +11,11 @@ _PLACES = {
     "reservation": "the reservation",
     "other": "the audit directory",
     "stderr": "stderr",
+    "provider": "the provider",
 }
 _CALLS = {
     None: "call on",
+    "call": "call to",
     "write": "write to",
     "truncate": "truncation of",
     "map": "mapping of",
@@ -22,6 +24,13 @@ _CALLS = {
     "read-open": "read-only open of",
     "list": "listing of",
     "utimes": "change of times of",
+}
+_ANSWERS = {
+    "429": "gets HTTP 429",
+    "500": "gets HTTP 500",
+    "cut": "has its reply cut in half",
+    "no-usage": "gets a reply with no usage",
+    "other-model": "gets a reply that names another model",
 }
 _CUTS = {
     None: "in half",
@@ -37,6 +46,9 @@ def describe(fault: Fault) -> str:
     if fault.at_first_sight:
         return f"{_PLACES[fault.places[0]]} of the {_ordinal(fault.occurrence)} id that is chosen already exists"
     call = _call(fault)
+    if fault.answer:
+        repeats = (fault.attempts or 1) - 1
+        return f"{call} {_ANSWERS[fault.answer]}" + (f", then again {_times(fault, repeats)}" if repeats else "")
     if fault.action == "occupy":
         return f"{call} finds the name taken"
     if fault.action == "kill":

@@ -77,7 +77,7 @@ def _judge_program(activity: Activity, judgement: Judgement) -> None:
     if result is None or not (activity.failures or activity.occupied or restarted):
         return
     message = f"The program was still running after {result.seconds:.0f} seconds."
-    if not judgement.require(HOST_FINISHES, result.status is not None, message) or _may_fail_visibly(activity):
+    if not judgement.require(HOST_FINISHES, result.status is not None, message) or may_fail_visibly(activity):
         return
     message = f"The program {ending(result.status)}, where without the fault it succeeds."
     found = "\n".join([ending(result.status), *result.last_stderr_lines])
@@ -97,7 +97,7 @@ def _judge_output(clean: bytes, stdout: bytes, judgement: Judgement) -> None:
             return
 
 
-def _may_fail_visibly(activity: Activity) -> bool:
+def may_fail_visibly(activity: Activity) -> bool:
     """Pins and expiry are what the host asked for, not observations of it, so it is told when they fail."""
     return activity.clean.maintains and any(
         is_maintenance_call(call)

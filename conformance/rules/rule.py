@@ -29,12 +29,13 @@ PROFILES = {
 Source = Literal["prose", "behaviour", "reading"]
 
 
-Evidence = Literal["records", "process", "script", "program"]
+Evidence = Literal["records", "process", "script", "program", "provider"]
 COMMANDS: dict[Evidence, tuple[Command, ...]] = {
     "records": ("check", "run", "sweep"),  # the files in an audit directory
     "process": ("run", "sweep"),  # also the writer's calls, faults and stderr, and its clean runs
     "script": ("run",),  # also all that the host asked of the writer
     "program": ("sweep",),  # also the exit status and stdout of an unmodified host
+    "provider": ("sweep",),  # also the log of the provider that the suite played
 }
 
 # What the runner itself did to a writer. `script` is any scenario, since those set limits and ask for expiry, and

@@ -42,7 +42,7 @@ def run_under_fault(
         raise ValueError(f"no fault is named {fault!r}{suggest(fault, BY_NAME)} The names: {', '.join(BY_NAME)}.")
     program = Program(command=_words(command))
     _require_seccomp()
-    faults = _aim(BY_NAME[fault], point, _clean_trace(program, timeout))
+    faults = _aim(BY_NAME[fault], point, _clean_calls(program, timeout))
 
     root = Path(directory).resolve()
     recording = run_program(program, root, timeout, faults)
@@ -93,11 +93,11 @@ def _require_seccomp() -> None:
     raise AssertionError(f"{why} To skip such tests, set `allow-partial = true` in [tool.corteza-conformance].")
 
 
-def _clean_trace(program: Program, timeout: float) -> list[FileCall]:
+def _clean_calls(program: Program, timeout: float) -> list[FileCall]:
     __tracebackhide__ = True
     with tempfile.TemporaryDirectory(prefix="corteza-clean-") as scratch:
         try:
-            return ProgramDriver(program, Path(scratch), timeout).run_clean().trace
+            return ProgramDriver(program, Path(scratch), timeout).run_clean().faultable
         except UnsweepableError as error:
             raise AssertionError("\n".join(problem_lines(redacted(error.problem)))) from None
 

@@ -8,10 +8,15 @@ from corteza_conformance.mutants.registry import CONFORMING, MUTANTS, VARIANTS
 from corteza_conformance.rules.catalogue import CATALOGUE
 from corteza_conformance.scenarios.library import LIBRARY
 from tests.check.test_breaches import BREACHES
+from tests.provider.test_rules import SHOWN_TO_FAIL
 
 
 def test_every_error_rule_is_shown_to_fail():
-    shown = {*BREACHES, *(rule for mutant in MUTANTS.values() for rule in (mutant.rule, mutant.sweep_rule))}
+    shown = {
+        *BREACHES,
+        *SHOWN_TO_FAIL,
+        *(rule for mutant in MUTANTS.values() for rule in (mutant.rule, mutant.sweep_rule)),
+    }
     assert not [name for name, rule in CATALOGUE.items() if rule.level == "error" and name not in shown]
 
 
@@ -23,7 +28,9 @@ def test_every_error_rule_of_a_live_writer_fails_under_each_command_that_judges_
     if command == "sweep":
         shown.add("reservation.leftovers-untouched")  # a sweep's directory starts empty
     judged = (rule for rule in CATALOGUE.values() if command in rule.commands and "check" not in rule.commands)
-    assert not [rule.id for rule in judged if rule.level == "error" and rule.id not in {*shown, *BREACHES}]
+    assert not [
+        rule.id for rule in judged if rule.level == "error" and rule.id not in {*shown, *BREACHES, *SHOWN_TO_FAIL}
+    ]
 
 
 def test_each_mutant_is_aimed_at_something_that_can_catch_it():

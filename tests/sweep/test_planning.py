@@ -18,7 +18,7 @@ def call(operation, place, **details):
 
 
 def trace(writes):
-    opening = [call("mkdir", "reservation"), call("open", "stream")]
+    opening = [call("mkdir", "reservation"), call("open", "stream"), call("call", "provider")]
     return opening + [call("write", place, data=LINE) for _ in range(writes) for place in ("stream", "store")]
 
 
@@ -39,7 +39,7 @@ def test_a_sample_is_seeded_and_keeps_every_kind_and_every_point():
     assert len(trials) == 400
     assert trials == sample(possible, 400, seed=1) != sample(possible, 400, seed=2)
     assert {trial.kind for trial in trials} == {kind.name for kind in KINDS}
-    assert Counter(trial.kind for trial in trials)["error-once"] == len(trace(30))
+    assert Counter(trial.kind for trial in trials)["error-once"] == len(trace(30)) - 1
 
 
 def test_a_write_is_also_named_by_the_record_that_it_begins():

@@ -1,6 +1,6 @@
 """One short workload, with each kind of fault that `sweep` knows tried at its points."""
 
-from ...engine.kinds import ABOUT, CLEAN
+from ...engine.kinds import BY_NAME
 from ..steps import begin, body, end, open_writer, request, scenario
 
 _WORKLOAD = (
@@ -13,4 +13,8 @@ _WORKLOAD = (
     end("t2"),
 )
 
-SCENARIOS = [scenario(f"sweep.{kind}", about, _WORKLOAD, sweep=kind) for kind, about in ABOUT.items() if kind != CLEAN]
+SCENARIOS = [
+    scenario(f"sweep.{name}", kind.about, _WORKLOAD, sweep=name)
+    for name, kind in BY_NAME.items()
+    if not kind.is_providers
+]

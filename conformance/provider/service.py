@@ -1,0 +1,130 @@
+"""Answers each model call, rightly or with a fault, and logs it. It knows nothing of sockets."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import threading
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from corteza_ref.format import layout
+
+from ..evidence.served import Counts, ServedCall, json_object, member_digests
+from ..faults.model import Answer, Fault
+from .script import Script, Speaker
+from .wires.common import Json, Reply, ToolCall, Wire, text_at
+
+# For each status: Anthropic's name for the error, and OpenAI's code.
+_ERRORS = {
+    400: ("invalid_request_error", "invalid_request"),
+    404: ("not_found_error", "unknown_url"),
+    429: ("rate_limit_error", "rate_limit_exceeded"),
+    500: ("api_error", "server_error"),
+}
+_ID_PREFIXES = {"messages": "msg_", "chat_completions": "chatcmpl-", "responses": "resp_"}
+_DATE_OR_LATEST = re.compile(r"-(\d{4}-?\d\d-?\d\d|latest)$")
+
+
+class Response(NamedTuple):
+    status: int
+    pieces: list[bytes]
+    is_stream: bool = False
+    is_cut: bool = False  # the connection drops halfway
+
+
+def as_json(value: Json, status: int = 200) -> Response:
+    return Response(status, [json.dumps(value).encode()])
+
+
+def refusal(status: int, message: str) -> Response:
+    """In a shape that the clients of both providers read."""
+    kind, code = _ERRORS[status]
+    error = {"type": kind, "code": code, "param": None, "message": f"corteza-conformance: {message}"}
+    return as_json({"type": "error", "error": error}, status)
+
+
+class Service:
+    def __init__(self, script: Script, faults: Iterable[Fault], audit_dir: Path | None) -> None:
+        self.calls: list[ServedCall] = []
+        self.faults = list(faults)
+        self.speaker = Speaker(script)
+        self._audit_dir = audit_dir
+        self._called_before: dict[str | None, frozenset[str]] = {}  # by the id of a reply
+        self._lock = threading.Lock()
+
+    def answer(self, wire: Wire, raw: bytes) -> Response:
+        """The call is in the log before any of its reply is sent."""
+        with self._lock:
+            sizes, number = _stream_sizes(self._audit_dir), len(self.calls) + 1
+            body, fault = json_object(raw), next((each.answer for each in self.faults if _covers(each, number)), None)
+            call = ServedCall(
+                number=number,
+                wire=wire.name,
+                requested_model=text_at(body, "model"),
+                body_hash=sha256(raw).hexdigest(),
+                members=member_digests(raw),
+                stream_sizes=sizes,
+                http_status=200,
+                whole=False,
+                faulted=fault is not None,
+            )
+            if body is None:
+                response = refusal(400, "the body is not a JSON object")
+            elif fault in ("429", "500"):
+                response = refusal(int(fault), "this fault was injected")
+            else:
+                call, response = self._reply(wire, body, call, fault)
+            self.calls.append(structs.replace(call, http_status=response.status))
+            return response
+
+    def _reply(self, wire: Wire, body: Json, call: ServedCall, fault: Answer | None) -> tuple[ServedCall, Response]:
+        question, is_cut = wire.question(body), fault == "cut"
+        called = question.called | self._called_before.get(question.continues, frozenset())
+        content = self.speaker.content_for(structs.replace(question, called=called), arrives=not is_cut)
+        counts = () if fault == "no-usage" else wire.counts_reported(body, _counts_of(call.number))
+        reply = Reply(
+            id=f"{_ID_PREFIXES[wire.name]}corteza{call.number:04}",
+            model=_model_for(call, fault),
+            content=content,
+            counts=counts[-1] if counts else None,
+        )
+        if isinstance(content, ToolCall):
+            self._called_before[reply.id] = called | {content.name}
+        is_stream = bool(body.get("stream"))
+        pieces = list(wire.events(body, reply)) if is_stream else as_json(wire.whole(body, reply)).pieces
+        call = structs.replace(call, whole=not is_cut, response_id=reply.id, model=reply.model, counts=counts)
+        return call, Response(200, pieces, is_stream, is_cut)
+
+
+def _covers(fault: Fault, number: int) -> bool:
+    return fault.occurrence <= number < fault.occurrence + (fault.attempts or 1)
+
+
+def _counts_of(number: int) -> Counts:
+    """Unlike each other, and unlike those of any other call, so that a count in the wrong place shows."""
+    return Counts(300 + 17 * number, 60 + 5 * number, 128 + 3 * number, 30 + 2 * number, 10 + number)
+
+
+def _model_for(call: ServedCall, fault: Answer | None) -> str:
+    """As a rule the model asked for, since a program may have prices for no other."""
+    asked = call.requested_model or "unnamed"
+    date = "20990101" if call.wire == "messages" else "2099-01-01"
+    return f"{_DATE_OR_LATEST.sub('', asked)}-{date}" if fault == "other-model" else asked
+
+
+def _stream_sizes(root: Path | None) -> dict[str, int]:
+    sizes = {}
+    for folder, folders, files in os.walk(root) if root else ():
+        folders[:] = [name for name in folders if name != layout.PAYLOADS]
+        for path in (Path(folder, name) for name in files if name.endswith(layout.STREAM_SUFFIX)):
+            try:
+                sizes[path.relative_to(root or "").as_posix()] = path.stat().st_size
+            except OSError:
+                continue  # the program is still running, and has removed it
+    return sizes
