@@ -26,7 +26,7 @@ inputs:
     description: The name of the uploaded reports, unique within the workflow run. Empty uploads nothing.
     default: corteza-conformance
   upload-evidence:
-    description: Whether the artifact also holds the evidence, which is not redacted.
+    description: Whether the artifact also holds the evidence, which has whole conversations in it.
     default: "false"
 
 outputs:

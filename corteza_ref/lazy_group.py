@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from .secret_options import given_secrets
 from .terminal import printable
 
 
@@ -22,19 +23,32 @@ class LazyGroup(click.Group):
         super().__init__(*args, **kwargs)
         self._package = package
         self._subcommands = subcommands
+        self._secrets: list[str] = []
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         """The machine can fail any command anywhere, even as it prints its help."""
         try:
             return super().main(*args, **kwargs)
         except (MemoryError, OSError) as error:
-            from .format.redaction import Redactor
-
             with suppress(OSError):
                 flush_stdout()
-            cause = Redactor().text(str(error)) if isinstance(error, OSError) else "out of memory"
+            cause = self._redact(str(error)) if isinstance(error, OSError) else "out of memory"
             click.echo(f"Error: {printable(cause)}", err=True)
             sys.exit(self.failure_status)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """An error may quote an argument or a path."""
+        self._secrets = given_secrets(ctx)
+        try:
+            return super().invoke(ctx)
+        except click.ClickException as error:
+            error.message = self._redact(error.message)  # type: ignore[misc]
+            raise
+
+    def _redact(self, message: str) -> str:
+        from .format.redaction import Redactor
+
+        return Redactor(self._secrets).text(message)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._subcommands)

@@ -10,7 +10,10 @@ from typing import Any, cast, get_args
 
 import click
 
+from corteza_ref.secret_options import secret_options
+
 from ..gate.errors import SettingsError
+from ..gate.redaction import hide_also
 from ..gate.settings import Settings, load_settings
 from ..model.report import Format
 from ..model.results import Command
@@ -58,6 +61,17 @@ def gate_options_without(*unwanted: str) -> Callable[[Callable[..., None]], Call
     return partial(_with_options, spellings=[each for each in _OPTIONS if _flag(each) not in unwanted])
 
 
+def hiding_secrets(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command --secret and --secrets-file."""
+
+    @wraps(function)
+    def hiding(secrets: list[str], **arguments: Any) -> None:
+        hide_also(secrets)
+        function(**arguments)
+
+    return secret_options(hiding)
+
+
 def _flag(spelling: str) -> str:
     return spelling.replace("/", " ").split()[0]
 
@@ -79,7 +93,7 @@ def _with_options(function: Callable[..., None], spellings: Collection[str]) -> 
 
     for spelling in reversed(list(spellings)):
         click.option(*spelling.split(), default=None, **_OPTIONS[spelling])(with_settings)
-    return with_settings
+    return hiding_secrets(with_settings)
 
 
 def _prepare(settings: Settings) -> None:

@@ -9,6 +9,8 @@ import click
 
 from corteza_ref.terminal import printable
 
+from ..gate.redaction import redact
+
 
 class Refusal(click.ClickException):
     """Exit status 2 with one line, where click's usage errors would bury it under the synopsis."""
@@ -16,7 +18,7 @@ class Refusal(click.ClickException):
     exit_code = 2
 
     def __init__(self, message: str) -> None:
-        super().__init__(printable(message))
+        super().__init__(printable(redact(message)))
 
 
 def emit(document: str) -> None:

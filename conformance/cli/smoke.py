@@ -20,6 +20,7 @@ from ..onboarding.smoke import ONE_TURN, fitted_start_timeout, try_adapter
 from ..reports.text import finding_lines, problem_lines
 from ..wording import count, some
 from .adapter_options import adapter_options
+from .options import hiding_secrets
 from .output import emit
 
 _SHOWN_FINDINGS = 3
@@ -28,6 +29,7 @@ _THROWN_HINT = "No fault was in force, so look at the adapter first: this comman
 
 @click.command("smoke", context_settings={"default_map": {"step_timeout": 5.0}})
 @adapter_options
+@hiding_secrets
 def command(config: AdapterConfig) -> None:
     """Try an adapter's handshake and one turn, with no faults.
 

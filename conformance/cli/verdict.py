@@ -14,6 +14,7 @@ from msgspec import structs
 from ..gate.baseline import write_baseline
 from ..gate.excuses import bring_up_to_date
 from ..gate.grading import grade, judged_rules, keys_of, problems_of
+from ..gate.redaction import masked_evidence, redact
 from ..gate.settings import Settings
 from ..model.report import Report
 from ..model.results import Examination, Problem
@@ -30,13 +31,14 @@ def conclude(examination: Examination, settings: Settings, *, known_keys: Collec
     report = grade(examination, settings, known_keys=known_keys)
     if settings.report_dir:
         try:
-            report = write_folder(Path(settings.report_dir), report, [case.evidence for case in examination.cases])
+            evidence = [masked_evidence(case.evidence) for case in examination.cases]
+            report = write_folder(Path(settings.report_dir), report, evidence)
         except OSError as error:
             problem = Problem("report-not-written", f"Cannot write the report to {settings.report_dir}: {error}")
             examination = structs.replace(examination, problems=[*examination.problems, problem])
             report = grade(examination, settings, known_keys=known_keys)
         else:
-            report.notes.append(f"Full report: {os.path.join(settings.report_dir, 'report.html')}")
+            report.notes.append(redact(f"Full report: {os.path.join(settings.report_dir, 'report.html')}"))
     emit(_for_screen(report) if settings.format == "text" else render(report, settings.format))
     sys.exit(report.exit_status)
 

@@ -30,6 +30,7 @@ KEYS: dict[str, Any] = {
     "profile": tuple[str, ...],
     "scenario": tuple[str, ...],
     "allow-partial": bool,
+    "secrets-file": _Path,
 }
 
 

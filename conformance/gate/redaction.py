@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
@@ -14,17 +16,47 @@ T = TypeVar("T")
 
 # Words of our own, which renderers look up and so must stay exact.
 _OURS = frozenset({"rule", "rules", "level", "outcome", "kind", "verdict", "command", "code"})
+# For the whole process, so that no path to the screen can be without them.
+_supplied: set[str] = set()
+_MAX_CUTS = 32
+
+
+def hide_also(secrets: Iterable[str]) -> None:
+    """From now on hide these, beside the values of secret-named environment variables."""
+    _supplied.update(secrets)
 
 
 def redact(text: str) -> str:
-    # A lone surrogate is valid in a record or a file name, and in no output.
-    return Redactor().text(text.encode(errors="backslashreplace").decode())
+    return _cleaner()(text)
 
 
 def redacted(value: T) -> T:
     """A copy of a Struct, or of a list or tuple of them, with every text redacted."""
-    copy: T = _walk(value, cache(redact))
+    copy: T = _walk(value, cache(_cleaner()))
     return copy
+
+
+def masked_evidence(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Logs lose all that a report hides. Audit files lose only known secrets, so that others still match their hash."""
+    if not files:
+        return {}
+    redactor = Redactor(_supplied)
+    return {
+        redactor.text(name): redactor.mask(content, known_only=not name.endswith(".txt"))
+        for name, content in files.items()
+    }
+
+
+def _cleaner() -> Callable[[str], str]:
+    secrets = Redactor(_supplied).secrets
+    redactor = Redactor([*secrets, *chain.from_iterable(map(_clipped_forms, secrets))])
+    # A lone surrogate is valid in a record or a file name, and in no output.
+    return lambda text: redactor.text(text).encode(errors="backslashreplace").decode()
+
+
+def _clipped_forms(secret: str) -> list[str]:
+    """What `wording.clip` may leave of a secret of several words."""
+    return [secret[: gap.end()] + "…" for gap in islice(re.finditer(r"""[\s"']""", secret), _MAX_CUTS)]
 
 
 def _walk(value: Any, clean: Callable[[str], str]) -> Any:

@@ -8,12 +8,15 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from corteza_ref.secret_options import read_secrets_file
+
 from ..model.report import Format
 from ..model.results import Case, Command, Level
 from ..rules.catalogue import CATALOGUE
 from .baseline import Baseline, Key, baseline_to_update, read_baseline
 from .errors import SettingsError
 from .project_file import read_project_settings
+from .redaction import hide_also
 from .selection import Selection, required_by
 
 SELECTORS = {"rule": "rules", "area": "areas", "profile": "profiles", "scenario": "scenarios"}
@@ -76,6 +79,11 @@ def key_of(command: Command, rule: str, case: Case) -> Key:
 def load_settings(command: Command | None, flags: Mapping[str, Any], start: Path) -> Settings:
     """Lay the flags that were given over the nearest `pyproject.toml`, and refuse at once what cannot work."""
     stored = read_project_settings(start, command)
+    if secrets_file := stored.pop("secrets_file", None):
+        try:
+            hide_also(read_secrets_file(Path(secrets_file)))
+        except ValueError as error:
+            raise SettingsError(f"`secrets-file` names {secrets_file}: {error}") from None
     if any(name in flags for name in SELECTORS):
         # A selection typed by hand, such as a replay command, asks about that selection alone.
         stored = {name: value for name, value in stored.items() if name not in (*SELECTORS, "require")}

@@ -18,7 +18,7 @@ from . import render, text
 EVIDENCE = "evidence"
 _TEXT_ROWS = 5000
 
-# Keeps unredacted bytes out of commits, and marks the folder as ours to replace.
+# Keeps conversations out of commits, and marks the folder as ours to replace.
 _MARKER = ".gitignore"
 _MARKER_TEXT = b"# Evidence kept by corteza-conformance. The next report replaces this folder.\n*\n"
 

@@ -15,6 +15,7 @@ from ..format.redaction import Redactor
 from ..format.tree import describe
 from ..lazy_group import flush_stdout
 from ..reading.sources import Streams
+from ..secret_options import secret_options as secret_options
 from ..terminal import printable
 
 FAILED = 1
@@ -71,39 +72,6 @@ class _Days(click.FloatRange):
         if math.isnan(days):
             self.fail(f"{value} is not a number of days", param, ctx)
         return days
-
-
-def _read_secrets(ctx: click.Context, param: click.Parameter, path: Path | None) -> None:
-    try:
-        ctx.meta["secrets"] = path.read_text(encoding="utf-8-sig").split("\n") if path else []
-    except (OSError, UnicodeError) as error:
-        raise click.BadParameter(f"cannot read it as UTF-8 text: {error}") from error
-    if any("\x00" in secret for secret in ctx.meta["secrets"]):
-        raise click.BadParameter("it holds NUL bytes, as UTF-16 does: save it as UTF-8")
-
-
-def _gather_secrets(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
-    return [*given, *(line.strip() for line in ctx.meta["secrets"])]
-
-
-def secret_options(function: F) -> F:
-    """Adds --secret and --secrets-file, which arrive together as `secrets`."""
-    function = click.option(
-        "--secrets-file",
-        type=click.Path(dir_okay=False, path_type=Path),
-        is_eager=True,
-        expose_value=False,
-        callback=_read_secrets,
-        help="Hide each line of this file. Unlike --secret, it stays out of process listings.",
-    )(function)
-    return click.option(
-        "--secret",
-        "secrets",
-        multiple=True,
-        metavar="TEXT",
-        callback=_gather_secrets,
-        help="Hide this too. Repeatable.",
-    )(function)
 
 
 def refuse_secrets_if_exact(exact: bool, secrets: Sequence[str]) -> None:

@@ -1,0 +1,72 @@
+"""Finding credentials in UTF-8 bytes: after a name (`labelled`), or by a pattern of their own (`patterns`).
+
+Each way of finding one has a sign: a simple pattern that matches wherever it could succeed, in plain text and in a raw
+line of JSON alike. One RE2 pass over the signs dismisses most input, and RE2 does all searching, so time is linear.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import re2
+
+from . import escapes, names
+from .engines import matcher, re2_options, searcher
+from .labelled import find_labelled
+from .patterns import COMMANDS, PATTERNS, PRIVATE_KEYS, Pattern
+
+_ALL = (*PATTERNS, *COMMANDS, *PRIVATE_KEYS)
+
+
+class Found(NamedTuple):
+    start: int
+    end: int
+    is_private_key: bool = False
+
+
+def has_sign(text: bytes) -> bool:
+    """False only if the text holds no credential and no escape."""
+    return bool(_signs().Match(text))
+
+
+def find_credentials(text: bytes) -> Iterator[Found]:
+    """Yield the place of each credential, in no order. Places may overlap."""
+    for index in _signs().Match(text) or ():
+        if index == len(_ALL):
+            yield from (Found(*span) for span in find_labelled(text))
+        elif index < len(_ALL):
+            yield from _matches(_ALL[index], text)
+
+
+def find_arguments(command: bytes) -> Iterator[Found]:
+    """Only the credentials that a tool is given in its own flags."""
+    for index in _signs().Match(command) or ():
+        if index < len(_ALL) and _ALL[index] in COMMANDS:
+            yield from _matches(_ALL[index], command)
+
+
+def raw_signs(literals: frozenset[bytes]) -> Any:
+    """A pattern that matches every raw line of JSON that may hold a credential or one of the literals."""
+    signs = dict.fromkeys([escapes.RAW_SIGN, names.RAW_SIGN, *(pattern.sign for pattern in _ALL)])
+    options = re2_options()
+    options.never_nl = options.never_capture = True
+    alternatives = [*(f"(?:{sign})".encode() for sign in signs), *map(re2.escape, sorted(literals))]
+    return re2.compile(b"|".join(alternatives), options)
+
+
+def _matches(pattern: Pattern, text: bytes) -> Iterator[Found]:
+    search, position = searcher(pattern.regex).search, 0
+    while match := search(text, position):
+        start, position = match.span(match.lastindex)
+        value = text[start:position]
+        if pattern.hide.covers(value) and not (pattern.unless and matcher(pattern.unless).match(value)):
+            yield Found(start, position, pattern in PRIVATE_KEYS)
+
+
+@cache
+def _signs() -> Any:
+    signs = re2.Set.SearchSet(re2_options())
+    for sign in (*(pattern.sign for pattern in _ALL), names.NAME_END, escapes.SIGN):
+        signs.Add(sign.encode())
+    signs.Compile()
+    return signs
