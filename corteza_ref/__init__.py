@@ -7,6 +7,7 @@ from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from .audit.conditions import Condition as Condition
+    from .audit.current import current_turn as current_turn
     from .audit.deliveries import Delivery as Delivery
     from .audit.dispatch import Dispatch as Dispatch
     from .audit.evaluator import Evaluation as Evaluation
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from .audit.settings import Limits as Limits
     from .audit.tools import ToolCall as ToolCall
     from .audit.turn import Turn as Turn
-    from .audit.turn import current_turn as current_turn
     from .audit.writer import Writer as Writer
     from .format.redaction import Redactor as Redactor
     from .housekeeping.expiry import audit_payload_expire as audit_payload_expire
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so a host that only writes never loads the readers, nor a reader the writer.
 _NAMES_BY_MODULE = {
     "audit.conditions": ["Condition"],
+    "audit.current": ["current_turn"],
     "audit.deliveries": ["Delivery"],
     "audit.dispatch": ["Dispatch"],
     "audit.evaluator": ["Evaluation"],
@@ -59,7 +60,7 @@ _NAMES_BY_MODULE = {
     "audit.runtime": ["Runtime"],
     "audit.settings": ["Limits"],
     "audit.tools": ["ToolCall"],
-    "audit.turn": ["Turn", "current_turn"],
+    "audit.turn": ["Turn"],
     "audit.writer": ["Writer"],
     "housekeeping.expiry": ["audit_payload_expire"],
     "housekeeping.job": ["HousekeepingError"],

@@ -18,6 +18,7 @@ class Captures:
         self._allowance = allowance
         self._captured: dict[str, PayloadStore] = {}
         self.used_bytes = 0
+        self.met_turn_limit = False
 
     @property
     def remaining_bytes(self) -> int | None:
@@ -57,11 +58,12 @@ class Captures:
         if self._is_captured(store, digest):
             return None
         if self._exceeds_turn_limit(len(data)):
+            self.met_turn_limit = True
             return "per_turn"
         if reason := store.put(digest, data):
             return reason
+        self.charge(len(data))  # first, so that an interrupt cannot leave the bytes free of charge
         self._captured[digest] = store
-        self.charge(len(data))
         return None
 
     def _exceeds_result_limit(self, kind: Kind, size: int) -> bool:

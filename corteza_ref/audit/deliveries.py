@@ -23,12 +23,11 @@ class Delivery(Span):
     """Made by `Writer.deliver`, just before the message is sent."""
 
     def __init__(self, writer: "Writer", describe: Callable[[], JsonObject]) -> None:
-        super().__init__(writer.runtime)
+        super().__init__(writer)
         self.id = f"{writer.stream.id}:d:{writer.runtime.new_id()}"
-        self._writer = writer
         self._describe = describe
         self._event_ids: list[str] = []
-        writer.record("delivery_start", self._keys)
+        self._record_here("delivery_start", self._keys)
 
     def acknowledge(self, *event_ids: str | None) -> None:
         """Note events that the room accepted. A long message can become several, and None names none."""
@@ -37,12 +36,10 @@ class Delivery(Span):
     def end(self, event_ids: Iterable[str] = (), *, acknowledged: bool = False) -> None:
         """The send returned. Pass `acknowledged=True` if the room accepted it without naming an event."""
         self.acknowledge(*([event_ids] if isinstance(event_ids, str | int) else event_ids or ()))
-        if self._take_ending():
-            self._writer.record("delivery_end", lambda: self._completion(bool(acknowledged or self._event_ids)))
+        self._end_with("delivery_end", lambda: self._completion(bool(acknowledged or self._event_ids)))
 
     def fail(self, error: BaseException | Condition) -> None:
-        if self._take_ending():
-            self._writer.record("delivery_end", lambda: self._failure(Condition.of(error)))
+        self._end_with("delivery_end", lambda: self._failure(Condition.of(error)))
 
     def _keys(self) -> JsonObject:
         return {"delivery_id": self.id, **self._describe()}

@@ -17,11 +17,10 @@ class Dispatch(Span):
     """Made by `Writer.dispatch`. The subprocess records its own turn, in its own stream."""
 
     def __init__(self, writer: "Writer", role: str, parent: Context, timeout_seconds: float) -> None:
-        super().__init__(writer.runtime)
+        super().__init__(writer)
         self.id = writer.runtime.new_id()
-        self._writer = writer
         self._parent = replace(parent, role=as_text(role))
-        writer.record(
+        self._record_here(
             "auxiliary_dispatch",
             lambda: {
                 "dispatch_id": self.id,
@@ -36,12 +35,10 @@ class Dispatch(Span):
 
     def end(self, child: TurnResult | None = None) -> None:
         """The subprocess finished, and sent back this result of its turn."""
-        if self._take_ending():
-            self._writer.record("auxiliary_exit", lambda: self._completion(child))
+        self._end_with("auxiliary_exit", lambda: self._completion(child))
 
     def fail(self, error: BaseException | Condition) -> None:
-        if self._take_ending():
-            self._writer.record("auxiliary_exit", lambda: self._failure(Condition.of(error)))
+        self._end_with("auxiliary_exit", lambda: self._failure(Condition.of(error)))
 
     def _completion(self, child: TurnResult | None) -> JsonObject:
         link = ref_fields(child.audit if child else None)

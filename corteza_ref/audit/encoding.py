@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 
+from ..interrupts import raise_if_interrupt
+
 JsonObject = dict[str, Any]
 
 MAX_DEPTH = 64
@@ -31,7 +33,8 @@ def to_json(value: object) -> bytes:
     """Compact JSON, in the original key order."""
     try:
         return _encode(value)
-    except Exception:
+    except Exception as error:
+        raise_if_interrupt(error)
         # In a JSON string, the backslash escape of a lone surrogate is also its JSON escape.
         return to_utf8(json.dumps(plain(value), ensure_ascii=False, separators=(",", ":")))
 
@@ -43,7 +46,8 @@ def as_text(value: object) -> str:
         return str.__str__(value)  # the characters themselves, for a subclass or an enum too
     try:
         return str(value)
-    except Exception:
+    except Exception as error:
+        raise_if_interrupt(error)
         return f"<{type(value).__name__}>"
 
 
@@ -73,7 +77,8 @@ def plain(value: object, ancestors: tuple[int, ...] = ()) -> Any:
         return "<nested too deeply>"
     try:
         return _plain_container(value, (*ancestors, id(value)))
-    except Exception:
+    except Exception as error:
+        raise_if_interrupt(error)
         return f"<{type(value).__name__}>"
 
 

@@ -17,23 +17,22 @@ class Evaluation(Span):
     """Made by `Writer.evaluate`. It spends what was left of the parent turn's allowance."""
 
     def __init__(self, writer: "Writer", call: Context) -> None:
-        super().__init__(writer.runtime)
-        self._writer = writer
+        super().__init__(writer)
         self._call = call
         self._captures = Captures(writer, call.turn.turn_id if call.turn else "", call.remaining_bytes)
-        writer.record("tool_capture_start", self._keys)
+        self._record_here("tool_capture_start", self._keys)
 
     @property
     def receipt(self) -> CaptureReceipt:
         """Send this back to the parent, for `ToolCall.adopt`."""
-        return CaptureReceipt(self._runtime.recorded_path(self._writer.stream.path), self._captures.used_bytes)
+        return CaptureReceipt(self._runtime.recorded_path(self.writer.stream.path), self._captures.used_bytes)
 
     def output(self, full: str | bytes, admitted: str | bytes | None = None) -> None:
         call = self._call
         if not self.is_open:
-            self._writer.count_lost()
+            self.writer.count_lost()
         elif turn := call.turn:
-            self._writer.record(
+            self._record(
                 "tool_payload", lambda: output_fields(self._captures, turn, call.call_id, call.tool, full, admitted)
             )
 
@@ -45,8 +44,7 @@ class Evaluation(Span):
         self._finish(Condition.of(error).status)
 
     def _finish(self, status: str) -> None:
-        if self._take_ending():
-            self._writer.record("tool_capture_end", lambda: {**self._keys(), "status": status})
+        self._end_with("tool_capture_end", lambda: {**self._keys(), "status": status})
 
     def _keys(self) -> JsonObject:
         return {"turn": ref_fields(self._call.turn), "call_id": self._call.call_id, "job_id": self._call.job_id}

@@ -1,4 +1,4 @@
-"""Every change that a writer makes to the file system."""
+"""Every change that a writer makes to the file system, and its look at whether its stream is still there."""
 
 import os
 from pathlib import Path
@@ -18,6 +18,9 @@ class Files:
     touch = staticmethod(os.utime)
     remove_directory = staticmethod(os.rmdir)
 
+    def status(self, path: Path) -> os.stat_result:
+        return os.lstat(path)
+
     def make_directory(self, path: Path) -> None:
         private_files.make_directory(path)
 
@@ -26,21 +29,10 @@ class Files:
 
     def create(self, path: str | Path) -> int:
         """Create a file that must not exist yet, for appending."""
-        return _above_standard_streams(private_files.create_file(path, _APPEND))
+        return private_files.create_file(path, _APPEND)
 
     def reopen(self, path: Path) -> int:
         try:
-            descriptor = os.open(path, _APPEND | os.O_NOFOLLOW | os.O_NONBLOCK)  # a FIFO must not hang the host
+            return private_files.open_file(path, _APPEND | os.O_NOFOLLOW | os.O_NONBLOCK)  # a FIFO must not hang us
         except BlockingIOError:  # housekeeping holds a lease for an instant, to see whether the stream is in use
-            descriptor = os.open(path, _APPEND | os.O_NOFOLLOW)
-        return _above_standard_streams(descriptor)
-
-
-def _above_standard_streams(descriptor: int) -> int:
-    """In a daemon that closed its stdout, a file opened as descriptor 1 would receive everything it prints."""
-    if descriptor > 2:
-        return descriptor
-    try:
-        return _above_standard_streams(os.dup(descriptor))
-    finally:
-        os.close(descriptor)
+            return private_files.open_file(path, _APPEND | os.O_NOFOLLOW)

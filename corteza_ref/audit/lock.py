@@ -2,11 +2,11 @@
 
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from .. import private_files
 from ..format import layout
+from ..interrupts import ignoring
 
 WAIT_SECONDS = 5.0
 POLL_SECONDS = 0.05
@@ -28,12 +28,12 @@ class PayloadLock:
         return True
 
     def release(self) -> None:
-        with suppress(OSError):  # a lock left behind goes stale
+        with ignoring(OSError):  # a lock left behind goes stale
             os.rmdir(self.path)
 
-    def wait_until_free(self) -> bool:
+    def wait_until_free(self, seconds: float = WAIT_SECONDS) -> bool:
         """Wait for the holder, if there is one, and say whether it left in time."""
-        deadline = time.monotonic() + WAIT_SECONDS
+        deadline = time.monotonic() + seconds
         while os.access(self.path, os.F_OK):
             if time.monotonic() > deadline:
                 return False
@@ -45,14 +45,13 @@ class PayloadLock:
     def __enter__(self) -> None:
         deadline = time.monotonic() + WAIT_SECONDS
         while not self.try_acquire():
-            if time.monotonic() > deadline or not self.wait_until_free():
+            if time.monotonic() > deadline or not self.wait_until_free(WAIT_SECONDS):
                 raise TimeoutError(f"the payload is locked by another process: {self.path}")
 
     def __exit__(self, *exception: object) -> None:
         self.release()
 
     def _is_stale(self) -> bool:
-        try:
+        with ignoring(OSError):
             return time.time() - os.stat(self.path).st_mtime > STALE_SECONDS
-        except OSError:
-            return False
+        return False

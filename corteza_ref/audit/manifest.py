@@ -4,14 +4,22 @@ import json
 
 import msgspec
 
+from ..interrupts import ignoring
 from .captures import Captures
 from .encoding import JsonObject, to_json, to_utf8
 
 _PART_KEYS = frozenset({"system", "instructions", "tools", "messages", "input"})
 
 
+def as_sent(body: object) -> str | bytes:
+    """A copy that the host cannot change."""
+    if isinstance(body, str):
+        return body
+    return bytes(body) if isinstance(body, bytes | bytearray | memoryview) else to_json(body)
+
+
 def capture_manifest(captures: Captures, body: object) -> JsonObject:
-    sent = to_utf8(body) if isinstance(body, str | bytes | bytearray | memoryview) else to_json(body)
+    sent = to_utf8(as_sent(body))
     parsed = _parse(sent)
     parts = parsed or {}
     messages = _messages(parts)
@@ -27,11 +35,9 @@ def capture_manifest(captures: Captures, body: object) -> JsonObject:
 def _parse(body: bytes) -> JsonObject | None:
     # Python's parser is slower, but takes the lone surrogates and NaNs that Python's encoder sends.
     for parse in (msgspec.json.decode, json.loads):
-        try:
+        with ignoring(ValueError, RecursionError):
             value = parse(body)
-        except (ValueError, RecursionError):
-            continue
-        return value if isinstance(value, dict) else None
+            return value if isinstance(value, dict) else None
     return None
 
 

@@ -1,10 +1,12 @@
 """The two notices that tell an operator that records are incomplete."""
 
+import errno
 import os
+import select
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 
+from ..interrupts import raise_if_interrupt
 from .forks import reset_after_fork
 
 WRITE_FAILURE = "Corteza audit recording is failing; work continues with incomplete records."
@@ -16,6 +18,10 @@ def print_to_stderr(text: str) -> None:
     if stderr is None:
         return
     if id(stderr) == id(sys.__stderr__):
+        poll = select.poll()
+        poll.register(stderr, select.POLLOUT)
+        if not poll.poll(0):
+            raise BlockingIOError(errno.EAGAIN, "stderr is a full pipe, and a write would hold the host")
         # Bytes that a broken stderr leaves in Python's buffer would turn the host's exit status into 120.
         os.write(stderr.fileno(), f"{text}\n".encode())
     else:
@@ -41,8 +47,12 @@ class Notices:
 
     def _notify(self, text: str) -> None:
         if self._is_first(text):
-            with suppress(Exception):
+            try:
                 self._show(text)
+            except Exception as error:
+                raise_if_interrupt(error)
+                if isinstance(error, OSError):
+                    self._shown.pop(text, None)  # stderr may have room by the next failure
 
     def _is_first(self, text: str) -> bool:
         claim = object()

@@ -2,23 +2,24 @@
 
 import itertools
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
+from ..interrupts import ignoring, raise_if_interrupt
 from ..providers.prices import estimate_cost
 from ..providers.reply import Billing
 from ..providers.usage import normalise_usage
 from .conditions import Condition, condition_fields, credentials_in
 from .encoding import JsonObject, as_text, optional_text, plain_object
-from .manifest import capture_manifest
+from .manifest import as_sent, capture_manifest
 from .span import Span
 
 if TYPE_CHECKING:
-    from .turn import Turn
+    from .turn import Status, Turn
 
 Body = str | bytes | Mapping[str, object]
 
 _KEPT_HEADERS = frozenset({"request-id", "x-request-id", "openai-request-id"})
+_TURN_STATUS: dict[str, "Status"] = {"complete": "done", "cancelled": "cancelled", "error": "error"}
 
 
 class Reply(TypedDict, total=False):
@@ -47,23 +48,33 @@ class Request:
     def attempt(self, body: Body, *, headers: Mapping[str, str] | None = None) -> "Attempt":
         """Call this just before sending. The `headers` are never stored: they are scrubbed from error messages."""
         if headers:
-            with suppress(Exception):
+            with ignoring(Exception):
                 self.turn.credentials |= credentials_in(headers)
         return Attempt(self, next(self._numbers), body)
 
 
 class Attempt(Span):
+    """One that is open when its turn ends, or begins after that, is recorded in a follow-up turn of its own."""
+
     def __init__(self, request: Request, number: int, body: Body) -> None:
         self._request = request
-        self._turn = request.turn
-        self._ledger = request.turn.ledger
         self._number = number
+        self._body: object = body
         self._reply: Reply = {}
+        self._recorded_usage: JsonObject | None = None
+        self._continues: str | None = None
+        self._is_started = False
+        self._has_own_turn = False
         self.id = f"{request.id}:{number}"
-        self._is_observed = self._turn.writer.enabled and self._ledger.has_request_callback
+        self._is_observed = request.turn.writer.enabled and request.turn.ledger.has_request_callback
         if self._is_observed:
-            self._record_start(body)
-        super().__init__(self._turn.writer.runtime)
+            with request.turn.writer.stream.lock:
+                self._start_in_open_turn()
+        super().__init__(request.turn.writer)
+
+    @property
+    def _turn(self) -> "Turn":
+        return self._request.turn
 
     def observe(self, **reply: Unpack[Reply]) -> None:
         """Note what has arrived so far, so that it is recorded even if the rest never does."""
@@ -84,31 +95,56 @@ class Attempt(Span):
         condition = Condition.of(error)
         self._finish(condition.status, condition)
 
-    def _record_start(self, body: Body) -> None:
-        with self._turn.writer.stream.lock:
-            self._ledger.attempt_due(self.id)
-            if self._turn.record("request_start", lambda: self._start_fields(body)):
-                self._ledger.start_written(self._request.id, self.id)
-            else:
-                self._ledger.record_lost()
+    def _start_in_open_turn(self) -> None:
+        if self._turn.has_ended:
+            old, follow_up = self._request, self._turn.follow_up(self._request.provider, self._request.model)
+            request = follow_up.request(provider=old.provider, model=old.model, wire=old.wire)
+            self._continues, self._has_own_turn = self.id if self._is_started else None, True
+            self._request, self._number, self.id, self._is_started = request, 1, f"{request.id}:1", False
+        if not self._is_started:
+            self._record_start()
+
+    def _record_start(self) -> None:
+        self._turn.record("request_start", self._start_fields, self._note_start)
+
+    def _note_start(self, written: bool) -> None:
+        self._is_started = True
+        self._turn.ledger.attempt_due(self.id)
+        if written:
+            self._turn.ledger.start_written(self._request.id, self.id)
+        else:
+            self._turn.ledger.record_lost()
 
     def _finish(self, status: str, condition: Condition | None) -> None:
-        if not self._take_ending() or not self._is_observed:
-            return
         phase = "end" if status in ("complete", "cancelled") else "error"
-        fields: JsonObject = {}
+
+        def note(written: bool) -> None:
+            self._note_ending(written)
+            if written:
+                self._turn.ledger.ending_written(self._request.id, self.id, status, self._recorded_usage)
+            else:
+                self._turn.ledger.record_lost()
 
         def build() -> JsonObject:
-            fields.update(self._ending_fields(phase, status, condition))
+            fields = self._ending_fields(phase, status, condition)
+            self._recorded_usage = fields.get("usage")
             return fields
 
-        with self._turn.writer.stream.lock:
-            if not self._turn.is_open:
-                return  # the turn's ending has already declared this attempt unresolved
-            if self._turn.record(f"request_{phase}", build):
-                self._ledger.ending_written(self._request.id, self.id, status, fields.get("usage"))
-            else:
-                self._ledger.record_lost()
+        def write_ending() -> None:
+            if self._is_observed and not self._is_ending_noted:
+                self._start_in_open_turn()
+                self._turn.record(f"request_{phase}", build, note)
+            if self._has_own_turn:
+                self._end_follow_up(status, condition)
+            self._body = None
+
+        self._end_once(write_ending)
+
+    def _end_follow_up(self, status: str, condition: Condition | None) -> None:
+        if condition:
+            self._turn.fail(condition)
+        else:
+            self._turn.end(_TURN_STATUS[status])
 
     def _common_fields(self, phase: str) -> JsonObject:
         return {
@@ -125,10 +161,12 @@ class Attempt(Span):
             "request_ts": self._turn.writer.runtime.timestamp(),
         }
 
-    def _start_fields(self, body: Body) -> JsonObject:
+    def _start_fields(self) -> JsonObject:
+        self._body = as_sent(self._body)
         return {
             **self._common_fields("start"),
-            "manifest": capture_manifest(self._turn.captures, body),
+            **({"continues_attempt": self._continues} if self._continues else {}),
+            "manifest": capture_manifest(self._turn.captures, self._body),
             "journal": self._turn.writer.journal_position(),
         }
 
@@ -177,5 +215,6 @@ class Attempt(Span):
                 requested_model=self._request.model,
                 billing=self._reply.get("billing"),
             )
-        except Exception:
+        except Exception as error:
+            raise_if_interrupt(error)
             return None  # broken prices are no reason to lose the counts

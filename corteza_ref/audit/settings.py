@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
+from ..interrupts import ignoring
+
 DIRECTORY_VARIABLE = "CORTEZA_AUDIT_DIR"
 
 
@@ -73,7 +75,10 @@ def _switch(value: object, name: str) -> bool:
 
 def resolve_root(directory: str | Path | None, journal_directory: Path | None) -> Path:
     chosen = directory or os.environ.get(DIRECTORY_VARIABLE) or (journal_directory or data_directory()) / "audit"
-    return Path(os.path.realpath(os.path.expanduser(chosen)))
+    path = os.path.expanduser(chosen)
+    with ignoring(OSError):  # the lenient form absorbs every OSError, a host's deadline too
+        return Path(os.path.realpath(path, strict=True))
+    return Path(os.path.realpath(path))
 
 
 def data_directory() -> Path:

@@ -7,25 +7,27 @@ Invariants:
 
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from ..format import layout
-from ..private_files import write_all
+from ..interrupts import ignoring, is_interrupt, raise_if_interrupt
+from ..private_files import open_file, write_all
 from .lock import PayloadLock
 from .runtime import Runtime
 
 Reason = Literal["per_result", "per_turn", "quota", "capture_failure"]
 
+_LOCK_WAIT_SECONDS = 0.5  # expiry holds a lock for an instant, and one that a crash left must not hold up the host
+
 
 class PayloadStore:
-    """Its callers hold the writer's lock."""
+    """Its callers hold the writer's lock, and need only `put`. The other public methods are its steps."""
 
     def __init__(self, directory: Path, quota_bytes: int | None, runtime: Runtime) -> None:
         self.directory = directory
         self.recorded_directory = runtime.recorded_path(directory)
-        self._quota_bytes = quota_bytes
+        self.quota_bytes = quota_bytes
         self._files = runtime.files
         self._used_bytes = 0
         self._next_recount = 0.0
@@ -33,23 +35,29 @@ class PayloadStore:
     def put(self, digest: str, data: bytes) -> Reason | None:
         """Make sure that the store holds these bytes, or say why it does not."""
         try:
-            return self._put(digest, data)
-        except Exception:
+            return self.put_or_raise(digest, data)
+        except Exception as error:
+            raise_if_interrupt(error)
             return "capture_failure"
 
-    def _put(self, digest: str, data: bytes) -> Reason | None:
+    def put_or_raise(self, digest: str, data: bytes) -> Reason | None:
         path = layout.payload_path(self.directory, digest)
-        if self._refresh(path, digest):
-            if not self._is_intact(path, data):
-                self._write(path, digest, data)
+        if self.refresh(path, digest):
+            if not self.is_intact(path, data):
+                self.write(path, digest, data)
             return None
-        if not self._has_room(len(data)):
+        if not self.has_room(len(data)):
             return "quota"
-        self._write(path, digest, data)
-        self._charge(len(data))
+        self.charge(len(data))
+        try:
+            self.write(path, digest, data)
+        except Exception as error:
+            if not is_interrupt(error):  # which may have come after the rename; a recount will tell
+                self.charge(-len(data))
+            raise
         return None
 
-    def _refresh(self, path: str, digest: str) -> bool:
+    def refresh(self, path: str, digest: str) -> bool:
         """Mark a payload as captured just now, and say whether it exists.
 
         Expiry reads the mtime only under the payload's lock. So once the mtime is fresh and the lock is free, an
@@ -59,33 +67,34 @@ class PayloadStore:
             self._files.touch(path)
         except (FileNotFoundError, NotADirectoryError):
             return False
-        PayloadLock(self.directory, digest).wait_until_free()
+        PayloadLock(self.directory, digest).wait_until_free(_LOCK_WAIT_SECONDS)
         return True
 
-    def _is_intact(self, path: str, data: bytes) -> bool:
+    def is_intact(self, path: str, data: bytes) -> bool:
         try:
-            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        except OSError:
+            descriptor = open_file(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            try:
+                return os.read(descriptor, len(data) + 1) == data  # as strict as hashing it, and quicker
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise_if_interrupt(error)
             return False
-        try:
-            return os.read(descriptor, len(data) + 1) == data  # as strict as hashing it, and quicker
-        finally:
-            os.close(descriptor)
 
-    def _has_room(self, size: int) -> bool:
-        if self._fits(size):
+    def has_room(self, size: int) -> bool:
+        if self.fits(size):
             return True
-        with suppress(OSError):
-            self._recount()  # expiry may have made room
-        return self._fits(size)
+        with ignoring(OSError):
+            self.recount()  # expiry may have made room
+        return self.fits(size)
 
-    def _fits(self, size: int) -> bool:
-        return self._quota_bytes is None or self._used_bytes + size <= self._quota_bytes
+    def fits(self, size: int) -> bool:
+        return self.quota_bytes is None or self._used_bytes + size <= self.quota_bytes
 
-    def _charge(self, size: int) -> None:
+    def charge(self, size: int) -> None:
         self._used_bytes += size
 
-    def _recount(self) -> None:
+    def recount(self) -> None:
         if not self._used_bytes or time.monotonic() < self._next_recount:
             return
         sizes = self._sizes_on_disk()
@@ -94,25 +103,26 @@ class PayloadStore:
         self._next_recount = time.monotonic() + len(sizes) // 1000 * 0.1
 
     def _sizes_on_disk(self) -> list[int]:
-        sizes = []
-        with suppress(FileNotFoundError), os.scandir(self.directory) as entries:
-            for entry in entries:
-                if layout.is_hash(entry.name):
-                    with suppress(FileNotFoundError):
-                        sizes.append(entry.stat(follow_symlinks=False).st_size)
-        return sizes
+        """Raises rather than leave a file out, which would let the store pass its quota."""
+        try:
+            names = os.listdir(self.directory)
+        except FileNotFoundError:
+            if os.access(self.directory, os.F_OK):
+                raise
+            return []
+        return [os.lstat(layout.payload_path(self.directory, name)).st_size for name in names if layout.is_hash(name)]
 
-    def _write(self, path: str, digest: str, data: bytes) -> None:
+    def write(self, path: str, digest: str, data: bytes) -> None:
         staging = layout.staging_path(self.directory, digest)
         descriptor = self._create(staging)
         try:
             try:
-                self._write_all(descriptor, data)
+                self.write_all(descriptor, data)
             finally:
                 self._files.close(descriptor)
             self._files.rename(staging, path)
         except BaseException:
-            with suppress(OSError):
+            with ignoring(OSError):
                 self._files.unlink(staging)
             raise
 
@@ -125,5 +135,5 @@ class PayloadStore:
             self._files.unlink(staging)  # left by an earlier failure
         return self._files.create(staging)
 
-    def _write_all(self, descriptor: int, data: bytes) -> None:
+    def write_all(self, descriptor: int, data: bytes) -> None:
         write_all(descriptor, data, self._files.write)

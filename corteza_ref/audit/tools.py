@@ -9,7 +9,7 @@ from .conditions import Condition, condition_fields
 from .encoding import JsonObject, as_text
 from .host_objects import DECISION, conform
 from .lineage import CaptureReceipt, Context, TurnRef, ref_fields
-from .span import Span
+from .span import Note, Span
 
 if TYPE_CHECKING:
     from .turn import Turn
@@ -37,7 +37,7 @@ class ToolCall(Span):
     """Made by `Turn.tool_call`. The usual order is `policy`, `gate` or `approval`, `start`, `output`, `end`."""
 
     def __init__(self, turn: "Turn", call_id: str, tool: str, arguments: object) -> None:
-        super().__init__(turn.writer.runtime)
+        super().__init__(turn.writer)
         self.id = call_id
         self._turn = turn
         self._tool = as_text(tool)
@@ -65,14 +65,14 @@ class ToolCall(Span):
 
     def start(self) -> None:
         """Call this just before the tool runs."""
-        self._implied_outcome = "ran"
-        self._event("start", self._decision, elapsed_ms=self._elapsed_ms())
+        self._event("start", self._decision, elapsed_ms=self._elapsed_ms(), note=self._note_start)
 
     def output(self, full: str | bytes, admitted: str | bytes | None = None) -> None:
         """Capture the whole output, and the part of it that the model will see if that differs."""
-        if ref := self._turn.ref:
-            captures = self._turn.captures
-            self._turn.record("tool_payload", lambda: output_fields(captures, ref, self.id, self._tool, full, admitted))
+        turn = self._turn
+        turn.record(
+            "tool_payload", lambda: output_fields(turn.captures, turn.place, self.id, self._tool, full, admitted)
+        )
 
     def context(self) -> Context:
         """What to hand to a child process or a supervised evaluator that this call starts."""
@@ -96,23 +96,31 @@ class ToolCall(Span):
         there is no result either, the call stays unresolved.
         """
         outcome = outcome or self._implied_outcome or (None if result is None else "ran")
-        if not self._take_ending() or outcome is None:
-            return
         if success is None:
             success = {"ran": True, "task": True, "deny": False, "declined": False}.get(as_text(outcome))
-        with self._turn.writer.stream.lock:
-            if self._turn.is_open:
-                self._event(outcome, self._decision, success, self._elapsed_ms(), result)
+
+        def write_ending() -> None:
+            if outcome is not None and self._turn.is_open and not self._is_ending_noted:
+                self._event(outcome, self._decision, success, self._elapsed_ms(), result, self._note_ending)
+
+        self._end_once(write_ending)
 
     def fail(self, error: BaseException | Condition) -> None:
-        """An error is a run that failed. An interrupt leaves a running call unresolved: its effect is unknown."""
+        """Record an error as the result. The outcome is `error` if the call was neither started nor refused.
+
+        An interrupt leaves a call that was not refused unresolved: its effect is unknown.
+        """
         condition = Condition.of(error)
-        if self._implied_outcome != "ran":
-            self.end()
-        elif condition.interrupted:
-            self._take_ending()
+        if not condition.interrupted:
+            described = condition_fields(condition, self._turn.credentials)
+            self.end(described, success=False, outcome=self._implied_outcome or "error")
+        elif self._implied_outcome == "ran":
+            self._end_once(lambda: None)
         else:
-            self.end(condition_fields(condition, self._turn.credentials), success=False)
+            self.end()
+
+    def _note_start(self, written: bool) -> None:
+        self._implied_outcome = "ran"
 
     def _keys(self) -> JsonObject:
         return {"turn_id": self._turn.id, "call_id": self.id, "job_id": self._turn.job_id, "tool": self._tool}
@@ -124,6 +132,7 @@ class ToolCall(Span):
         success: bool | None = None,
         elapsed_ms: float | None = None,
         result: object = None,
+        note: Note | None = None,
     ) -> None:
         has_result = result is not None or outcome == "ran"
         self._turn.record(
@@ -136,4 +145,5 @@ class ToolCall(Span):
                 "elapsed_ms": elapsed_ms,
                 "result": self._turn.captures.json("tool_preview", result) if has_result else None,
             },
+            note,
         )

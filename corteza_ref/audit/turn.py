@@ -2,19 +2,19 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from contextvars import ContextVar, Token
 from dataclasses import replace
-from types import TracebackType
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from functools import partial
+from typing import TYPE_CHECKING, Literal, get_args
 
+from ..interrupts import ignoring
 from .captures import Captures
 from .conditions import Condition, condition_fields
+from .current import CurrentTurn
 from .encoding import JsonObject, as_text, optional_text, sha256, to_json
 from .host_objects import DETAILS, ROUTE, SETTINGS, conform, without_nulls
 from .lineage import Context, TurnRef, TurnResult
 from .requests import Request
-from .span import Span
+from .span import Build, Note, Span
 from .tools import ToolCall
 from .usage import Canonical, Ledger, clean_usage
 
@@ -25,45 +25,34 @@ Status = Literal["done", "incomplete", "cancelled", "error", "interrupted", "unk
 Metadata = Callable[[], Mapping[str, object] | None]
 
 _RETURNED = ("done", "incomplete", "cancelled")
-_current: ContextVar["Turn | None"] = ContextVar("corteza_turn", default=None)
-
-
-def current_turn() -> "Turn | None":
-    """The open turn whose `with` block this thread or task is in."""
-    turn = _current.get()
-    return turn if turn is not None and turn.is_open else None
 
 
 class Turn(Span):
     """Made by `Writer.turn`. Threads and tasks may share one."""
 
     def __init__(self, writer: "Writer", turn_id: str, start: JsonObject, has_request_callback: bool) -> None:
-        super().__init__(writer.runtime)
-        self.writer = writer
+        super().__init__(writer)
         self.id = turn_id
-        self.ref = TurnRef(writer.runtime.recorded_path(writer.stream.path), turn_id) if writer.enabled else None
+        self.place = TurnRef(writer.runtime.recorded_path(writer.stream.path), turn_id)
         self.role: str = start["role"]
         self.job_id: str | None = start["job_id"]
         self.session_id: str | None = start["session_id"]
         self.captures = Captures(writer, turn_id, writer.limits.turn_bytes)
         self.ledger = Ledger(has_request_callback)
         self.credentials: frozenset[str] = frozenset()
+        self.has_started = False
+        self._start = start
         self._before_ending: list[Callable[[], object]] = []
         self._request_numbers = itertools.count(1)
         self._call_numbers = itertools.count(1)
-        self._tokens: list[Token[Turn | None]] = []
+        self._blocks: list[CurrentTurn] = []
+        self._was_record_interrupted = False
         self._reported: JsonObject | None = None
         self._result: TurnResult | None = None
-        self.record("turn_start", lambda: {"turn_id": turn_id, **start})
 
-    def __enter__(self) -> Self:
-        self._tokens.append(_current.set(self))
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        with suppress(ValueError, IndexError):  # an async generator can be closed from another context
-            _current.reset(self._tokens.pop())
-        super().__exit__(kind, error, traceback)
+    @property
+    def ref(self) -> TurnRef | None:
+        return self.place if self.writer.enabled else None
 
     @property
     def result(self) -> TurnResult:
@@ -127,27 +116,60 @@ class Turn(Span):
         """Have `callback` called just before the turn ends, to finish what the host left open."""
         self._before_ending.append(callback)
 
-    def record(self, event_type: str, build: Callable[[], JsonObject]) -> bool:
+    def as_current(self) -> CurrentTurn:
+        """For `with` or `async with`: calls in the block join this turn, and leaving the block does not end it."""
+        return CurrentTurn(self)
+
+    def follow_up(self, provider: str | None, model: str | None) -> "Turn":
+        """Start a turn for work that has outlived this one. It has this one's labels, and names it as its parent."""
+        labels = {name: label for name, label in self._start.items() if name not in ("origin", "provider", "model")}
+        origin = {"kind": "follow_up"}
+        return self.writer.turn(parent=self.context(), origin=origin, provider=provider, model=model, **labels)
+
+    def record(self, event_type: str, build: Build, note: Note | None = None) -> bool:
         """Write one of this turn's records. Nothing may follow the ending, so a later one is counted as lost."""
         with self.writer.stream.lock:
-            if self.is_open:
-                return self.writer.record(event_type, build)
-        self.writer.count_lost()
-        return False
+            if not self.is_open:
+                self.writer.count_lost()
+                return False
+            try:
+                return self._record(event_type, build, note)
+            except BaseException:
+                self._was_record_interrupted = True
+                raise
+
+    def record_start(self) -> None:
+        self._record_here("turn_start", lambda: {"turn_id": self.id, **self._start}, self._note_start)
 
     def record_metadata(self, metadata: Metadata | None) -> None:
+        details = self._try_details(metadata) if self.writer.enabled else None
+        fields = {"turn_id": self.id, "complete": details is not None, "details": details}
+        self.record("turn_metadata", lambda: fields)
+
+    def _note_start(self, written: bool) -> None:
+        self.has_started = True
+
+    def _enter(self) -> None:
+        self._blocks.append(block := CurrentTurn(self))
+        block.__enter__()
+
+    def _leave(self, error: BaseException | Condition | None) -> None:
         try:
-            details = self._try_details(metadata) if self.writer.enabled else None
-        except BaseException as interrupt:  # the host has no turn to end yet
-            self.fail(interrupt)
-            raise
-        self.record("turn_metadata", lambda: {"turn_id": self.id, "complete": details is not None, "details": details})
+            super()._leave(error)
+        finally:
+            for block in self._blocks:
+                block.__exit__(None, None, None)
+            self._blocks = []
+
+    def _stream_changed(self) -> None:
+        self.place = TurnRef(self._runtime.recorded_path(self.writer.stream.path), self.id)
+        if self._records_in_stream:
+            self.ledger.stream_changed()
 
     def _try_details(self, metadata: Metadata | None) -> JsonObject | None:
-        try:
+        with ignoring(Exception):
             return self._details(metadata)
-        except Exception:
-            return None
+        return None
 
     def _details(self, metadata: Metadata | None) -> JsonObject:
         supplied = conform(metadata() if metadata else None, DETAILS)
@@ -163,16 +185,26 @@ class Turn(Span):
         }
 
     def _finish(self, status: str, reason: str | None, condition: Condition | None, route: object) -> TurnResult:
-        while self._before_ending and self.is_open:
-            with suppress(Exception):
-                self._before_ending.pop()()
-        with self.writer.stream.lock:
-            is_first = self._take_ending()
-            if self._result is None:
-                self._result = self._make_result(status)
-            if is_first:
-                self.writer.record("turn_end", lambda: self._ending_fields(status, reason, condition, route))
-            return self._result
+        def write_ending() -> None:
+            if self._is_ending_noted:
+                return
+            self._follow_stream()
+            if self._was_record_interrupted and self.captures.met_turn_limit:
+                self.writer.count_lost()  # that record's payloads used up allowance, and nothing else explains where
+            self._reported = self._reported or self.ledger.usage_across_streams()
+            self._result = self._make_result(status)
+            build = partial(self._ending_fields, status, reason, condition, route)
+            self._record_here("turn_end", build, self._note_ending)
+
+        try:
+            while self._before_ending and self.is_open:
+                with ignoring(Exception):
+                    self._before_ending.pop()()
+        finally:
+            self._end_once(write_ending)
+        if self._result is None:  # a forked child writes no ending
+            self._result = self._make_result(status)
+        return self._result
 
     def _make_result(self, status: str) -> TurnResult:
         coverage = self.ledger.request_coverage() if self.ledger.saw_request else None
@@ -199,7 +231,7 @@ class Turn(Span):
             "route": conform(route, ROUTE) or None,
             "request_coverage": self.ledger.request_coverage(),
             "request_ids": list(self.ledger.request_ids),
-            "attempt_ids": self.ledger.attempt_ids,
+            "attempt_ids": list(self.ledger.attempt_ids),
             "journal": self.writer.journal_position(),
             "elapsed_ms": self._elapsed_ms(),
         }

@@ -1,8 +1,8 @@
 """A turn's usage: what its requests covered, and which total is the canonical one."""
 
-from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
+from ..interrupts import ignoring
 from ..providers.usage import normalise_usage
 from ..providers.values import count_at
 from .encoding import JsonObject, plain_object
@@ -37,7 +37,7 @@ def clean_usage(usage: object) -> JsonObject | None:
 
 def _cost(value: Any) -> float | None:
     if isinstance(value, str):  # a Decimal, which price libraries return, is copied as text
-        with suppress(ValueError):
+        with ignoring(ValueError):
             value = float(value)
     return value if _is_number(value) and value >= 0 else None
 
@@ -81,16 +81,20 @@ def _is_number(value: Any) -> bool:
 
 
 class Ledger:
-    """Knows only what reached the stream: a request record that was lost adds nothing, and spoils coverage."""
+    """Knows only what reached the stream: a request record that was lost adds nothing, and spoils coverage.
+
+    After an interrupt it can be told of a record twice, which changes nothing.
+    """
 
     def __init__(self, has_request_callback: bool) -> None:
         self.has_request_callback = has_request_callback
         self.saw_request = False
         self.request_ids: dict[str, None] = {}  # an ordered set
-        self.attempt_ids: list[str] = []
+        self.attempt_ids: dict[str, None] = {}
+        self.usage_by_attempt: dict[str, JsonObject] = {}
         self._unended: set[str] = set()
         self._flawed = False
-        self._request_parts: list[JsonObject] = []
+        self._left_behind: dict[str, JsonObject] = {}
         self._checkpoints: list[JsonObject] = []
 
     def attempt_due(self, attempt_id: str) -> None:
@@ -99,12 +103,12 @@ class Ledger:
 
     def start_written(self, request_id: str, attempt_id: str) -> None:
         self.request_ids[request_id] = None
-        self.attempt_ids.append(attempt_id)
+        self.attempt_ids[attempt_id] = None
 
     def ending_written(self, request_id: str, attempt_id: str, status: str, usage: JsonObject | None) -> None:
         self.request_ids[request_id] = None
         if usage is not None:
-            self._request_parts.append(usage)
+            self.usage_by_attempt[attempt_id] = usage
         if not self._is_fully_counted(status, usage):
             self._flawed = True
         self._unended.discard(attempt_id)
@@ -112,11 +116,21 @@ class Ledger:
     def record_lost(self) -> None:
         self._flawed = True
 
+    def stream_changed(self) -> None:
+        """The records so far are in a file that was taken away, and the new stream cannot cite them."""
+        self._flawed = True
+        self._left_behind |= self.usage_by_attempt
+        self.request_ids, self.attempt_ids, self.usage_by_attempt = {}, {}, {}
+
+    def usage_across_streams(self) -> JsonObject | None:
+        """The sum of all the requests, if some of their records were left behind."""
+        return sum_usage(list((self._left_behind | self.usage_by_attempt).values())) if self._left_behind else None
+
     def checkpoint(self, usage: JsonObject) -> None:
         self._checkpoints.append(with_standard_names(usage))
 
     def request_usage(self) -> JsonObject | None:
-        return sum_usage(self._request_parts)
+        return sum_usage(list(self.usage_by_attempt.values()))
 
     def checkpoint_usage(self) -> JsonObject | None:
         return sum_usage(self._checkpoints)

@@ -1,11 +1,12 @@
 """The writer: one stream and one payload store, and the starting point for everything recorded in them."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from ..format import layout
+from ..interrupts import raise_if_interrupt
 from ..journal import Journal
 from .deliveries import Delivery, text_hashes
 from .derived import derived_usage
@@ -17,6 +18,7 @@ from .host_objects import ORIGIN, conform
 from .lineage import Context, TurnRef, TurnResult, ref_fields
 from .runtime import Runtime
 from .settings import AuditConfig, Limits, resolve_root
+from .span import Build, Note
 from .store import PayloadStore
 from .stream import Stream
 from .turn import Metadata, Turn
@@ -73,8 +75,14 @@ class Writer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
     def close(self) -> None:
-        """Write any gap still owed and release the stream's descriptor."""
+        """Write any gap still owed and release the stream's descriptor, without waiting for the process to exit."""
         self.stream.close()
 
     def turn(
@@ -121,10 +129,18 @@ class Writer:
             "origin": implied_origin | given_origin | {"kind": given_origin.get("kind") or implied_origin["kind"]},
             **{name: optional_text(label) for name, label in labels.items()},
         }
-        turn = Turn(self, self._next_turn_id(), start, request_callback)
-        turn.record_metadata(metadata)
-        if isinstance(parent, Turn):
-            self._link_auxiliary(parent, turn)
+        turn = None
+        try:
+            with self.stream.lock:
+                turn = Turn(self, self._next_turn_id(), start, request_callback)
+                turn.record_start()
+            turn.record_metadata(metadata)
+            if isinstance(parent, Turn):
+                self._link_auxiliary(parent, turn)
+        except BaseException as interrupt:
+            if turn is not None and turn.has_started:  # the host has no turn to end yet
+                turn.fail(interrupt)
+            raise
         return turn
 
     def deliver(
@@ -189,16 +205,29 @@ class Writer:
         """What to hand to a child process that belongs to no turn."""
         return Context(root=str(self.root), enabled=self.enabled, limits=self.limits)
 
-    def record(self, event_type: str, build: Callable[[], JsonObject]) -> bool:
-        """Write one record, and say whether it reached the stream. One that cannot be built counts as lost."""
+    def record(self, event_type: str, build: Build, note: Note | None = None) -> bool:
+        """Write one record, and say whether it reached the stream. One that cannot be built counts as lost.
+
+        One that an interrupt stops is not lost: the call that made it due raises, and so has not happened.
+        """
         if not self.enabled:
             return False
-        try:
-            fields = build()
-        except Exception:
-            self.count_lost()
-            return False
-        return self.stream.append(event_type, fields)
+        stream = self.stream
+        with stream.lock:
+            # A signal handler that records must not hide from the record under it that it was written.
+            outer, fields, written = stream.last_written, None, None
+            try:
+                fields = self._try_build(build)
+                written = fields is not None and stream.append(event_type, fields)
+                if note:
+                    note(written)
+                return written
+            except BaseException:
+                if note and (written is not None or (fields is not None and stream.last_written is fields)):
+                    note(written is not False)
+                raise
+            finally:
+                stream.last_written = outer
 
     def count_lost(self) -> None:
         """Account for a record that never got as far as the stream."""
@@ -223,6 +252,14 @@ class Writer:
     def after_fork(self) -> None:
         self._stores: dict[str, PayloadStore] = {}
         self._turn_numbers = itertools.count(1)
+
+    def _try_build(self, build: Build) -> JsonObject | None:
+        try:
+            return build()
+        except Exception as error:
+            raise_if_interrupt(error)
+            self.count_lost()
+            return None
 
     def _prepare(self) -> None:
         if self.enabled:

@@ -10,6 +10,8 @@ import struct
 import zlib
 from collections.abc import Iterator
 
+from ..interrupts import raise_if_interrupt
+
 _PRELUDE = struct.Struct(">III")
 _CHECKSUM_BYTES = 4
 _MAX_FRAME_BYTES = 32 * 2**20  # above the format's own limit
@@ -48,7 +50,8 @@ def _event(headers: bytes, payload: bytes) -> object:
         value = json.loads(payload)
         # A chunk carries an event of the model's own wire.
         return json.loads(base64.b64decode(value["bytes"])) if name == "chunk" else {name: value}
-    except (ValueError, RecursionError, KeyError, TypeError):
+    except (ValueError, RecursionError, KeyError, TypeError) as error:
+        raise_if_interrupt(error)
         return None
 
 

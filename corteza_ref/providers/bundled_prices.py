@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..interrupts import raise_if_interrupt
 from .billing import PRICED_AS_TEXT, Charge
 from .model_ids import is_bedrock_id, spellings
 
@@ -84,7 +85,8 @@ class BundledPrices:
                 return None
         try:
             amount = float(rates.calc_price(Usage(**units))["total_price"])
-        except ValueError:  # the parts exceed their whole
+        except ValueError as error:  # the parts exceed their whole
+            raise_if_interrupt(error)
             return None
         # A model that is priced by the second, page or character is not free because its reply counts only tokens.
         lacks_its_measure = not amount and rates.input_mtok is None and any(vars(rates).values())
@@ -140,7 +142,8 @@ def _find(model: str, provider: str | None) -> "tuple[Provider, ModelInfo] | Non
         for name in spellings(model):
             try:
                 return _snapshot().find_provider_model(name, None, seller, None)
-            except LookupError:
+            except LookupError as error:
+                raise_if_interrupt(error)
                 continue
     return None
 

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..interrupts import raise_if_interrupt
 from .bundled_prices import provider_at
 from .model_ids import identifier
 from .values import at
@@ -82,7 +83,8 @@ class Endpoint(NamedTuple):
         try:
             field = _MODEL_IN_FORM.search(body) if body.startswith(b"--") else None
             named = field[1].decode() if field else at(json.loads(body), "model")
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
+            raise_if_interrupt(error)
             return self
         return self._replace(model=self.model or identifier(named))
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from ..interrupts import raise_if_interrupt
 from .aws_frames import AwsFrames
 
 # A longer event or document is skipped, which bounds the memory that one reply can take.
@@ -109,6 +110,7 @@ def _values(text: str) -> Iterator[object]:
             return
         try:
             value, position = _DECODER.raw_decode(text, between.end())
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
+            raise_if_interrupt(error)
             return
         yield value

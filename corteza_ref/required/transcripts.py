@@ -87,4 +87,4 @@ def _open(path: Path) -> int:
     try:
         return private_files.create_file(path, flags)
     except FileExistsError:
-        return os.open(path, flags)
+        return private_files.open_file(path, flags)

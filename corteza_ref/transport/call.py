@@ -12,8 +12,11 @@ from ..providers.reply import Reply
 class Call:
     def __init__(self, endpoint: Endpoint, hosts_turn: Turn | None, writer: Writer) -> None:
         self.endpoint = endpoint
-        self.owns_turn = hosts_turn is None
-        self.turn = hosts_turn or writer.turn(provider=endpoint.provider, model=endpoint.model)
+        if hosts_turn is None:
+            self.turn = writer.turn(provider=endpoint.provider, model=endpoint.model)
+        else:
+            self.turn = hosts_turn if hosts_turn.is_open else hosts_turn.follow_up(endpoint.provider, endpoint.model)
+        self.owns_turn = self.turn is not hosts_turn
         self.request = self.turn.request(provider=endpoint.provider, model=endpoint.model, wire=endpoint.wire)
         self._may_be_retried = False
         self._redirected = False

@@ -67,14 +67,22 @@ class Exchange:
             self._end(None, cancelled=not self._parser.whole)
 
     def _outlived_its_turn(self) -> None:
-        """Typically the host broke out of the stream without closing it. What was reported so far still counts."""
-        if not self._ended:
-            self._record(self._reported_failure(), cancelled=not self._parser.whole)
+        """A reply that has arrived whole ends with its turn. Any other ends later, in a follow-up turn."""
+        if not self._ended and self._parser.reply.saw_end_marker:
+            self._record(self._reported_failure(), cancelled=False)
 
     def _end(self, raised: Condition | None, *, cancelled: bool = False) -> None:
         if self._ended or self._pid != os.getpid():
             return
         self._ended = True
+        try:
+            self._conclude(raised, cancelled=cancelled)
+        except BaseException as interrupt:  # the call's own turn has no `with` block to end it
+            self._record(Condition.of(interrupt), cancelled=False)
+            self._call.failed(Condition.of(interrupt), may_be_retried=False, redirected=False)
+            raise
+
+    def _conclude(self, raised: Condition | None, *, cancelled: bool) -> None:
         reply = self._parser.reply
         failure = raised or self._reported_failure()
         self._record(failure, cancelled=cancelled)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote_plus
 from weakref import WeakSet
 
-from ..audit.turn import current_turn
+from ..audit.current import enclosing_turn
 from ..audit.writer import Writer
+from ..interrupts import raise_if_interrupt
 from ..providers.endpoints import SIDE_WIRES, UNMETERED, Endpoint, model_endpoint, premium_region, provider_of
 from ..providers.model_ids import identifier
 from ..providers.reply import Reply
@@ -64,7 +65,7 @@ class Recorder:
         if call is None or not call.continues(endpoint, is_retry=is_retry):
             if call is not None:
                 call.settle()
-            call = Call(endpoint, current_turn(), self._writer)
+            call = Call(endpoint, enclosing_turn(), self._writer)
             self._calls.add(call)
             _latest.set(call)
         # A payload is text, which an uploaded file is not. Hosted agents' sessions are set up with credentials.
@@ -86,6 +87,7 @@ class Recorder:
             generation = Generation.from_reply(reply, endpoint.provider, requested_model=endpoint.model)
             self._telemetry.record(generation, self._route or DEFAULT_ROUTE, drift=endpoint.wire not in SIDE_WIRES)
         except Exception as error:
+            raise_if_interrupt(error)
             if not self._telemetry_has_failed:
                 _log.warning("Model calls are going uncounted: %s", error)
             self._telemetry_has_failed = True

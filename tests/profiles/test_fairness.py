@@ -44,7 +44,7 @@ TOUCHES_ON_EVERY_USE = """
     from corteza_ref.audit.captures import Captures
 
     def is_captured(captures, store, digest, original=Captures._is_captured):
-        return original(captures, store, digest) and store._refresh(str(store.directory / digest), digest)
+        return original(captures, store, digest) and store.refresh(str(store.directory / digest), digest)
 
     Captures._is_captured = is_captured
 """
@@ -52,12 +52,12 @@ UNLINKS_BEFORE_STORING = """
     import contextlib, os
     from corteza_ref.audit.store import PayloadStore
 
-    def write(store, path, *rest, original=PayloadStore._write):
+    def write(store, path, *rest, original=PayloadStore.write):
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)
         original(store, path, *rest)
 
-    PayloadStore._write = write
+    PayloadStore.write = write
 """
 ZERO_FOR_NO_TURNS = """
     from corteza_ref.audit import writer

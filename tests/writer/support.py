@@ -8,6 +8,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+from corteza_conformance.check import check_paths
 from corteza_conformance.evidence.schemas import violation
 from corteza_ref import Notices, PriceTable, Rate, Runtime, Writer
 from corteza_ref.audit.files import Files
@@ -91,6 +92,13 @@ def read(path):
 
 def streams(root):
     return [read(path) for path in sorted(root.glob("*.jsonl"))]
+
+
+def checked(path):
+    """The rules under which `check` reports anything, and its summary."""
+    examination = check_paths([Path(path)], jobs=1)
+    assert not examination.problems
+    return {finding.rule for case in examination.cases for finding in case.findings}, examination.summary
 
 
 def payload(ref):

@@ -66,7 +66,10 @@ def test_an_interrupt_during_the_metadata_step_ends_the_turn(bench):
         ("ask", True, None, [("approval", None), ("start", None), ("ran", True)]),
         ("ask", False, None, [("approval", None), ("declined", False)]),
         ("ask", None, None, []),
+        ("ask", None, OSError, [("error", False)]),
+        ("ask", None, KeyboardInterrupt, []),
         ("deny", None, None, [("deny", False)]),
+        ("deny", None, OSError, [("deny", False)]),
     ],
 )
 def test_leaving_a_call_records_what_is_known_of_it(bench, ruling, answer, error, events):
@@ -80,6 +83,8 @@ def test_leaving_a_call_records_what_is_known_of_it(bench, ruling, answer, error
             raise error
     assert bench.types()[2:4] == ["tool_call", "policy"]
     assert [(event["outcome"], event["success"]) for event in bench.records("tool_event")] == events
+    if error is OSError:
+        assert b"OSError" in payload(bench.records("tool_event")[-1]["result"])
 
 
 def test_a_delivery_records_hashes_and_every_event_id(bench):

@@ -130,8 +130,8 @@ def test_usage_seen_before_a_stream_broke_is_kept(bench):
 
 def test_nothing_follows_the_end_of_a_turn(bench):
     with bench.writer.turn() as turn:
-        late = attempt(turn)
-    late.end(raw_usage=USAGE)
+        late = turn.tool_call("slow")
+    late.end("done")
     assert (bench.types()[-1], bench.notices) == ("turn_end", [])
     turn.tool_call("too late")
     bench.writer.close()

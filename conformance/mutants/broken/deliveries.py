@@ -59,9 +59,10 @@ def delivery_announced_afterwards() -> None:
     held: list[Any] = []
 
     @wraps(Writer, "record")
-    def record(original: Any, writer: Writer, event_type: str, build: Any) -> Any:
+    def record(original: Any, writer: Writer, event_type: str, build: Any, note: Any = None) -> Any:
         if event_type == "delivery_start":
-            return held.append(build)
+            held.append(build)
+            return True
         if event_type == "delivery_end":
             original(writer, "delivery_start", held.pop())
-        return original(writer, event_type, build)
+        return original(writer, event_type, build, note)

@@ -39,23 +39,23 @@ def count_lost_when_gap_fails() -> None:
     """The count is reset before the gap is written, and goes with it if that fails, as in Corteza 0.8.1."""
 
     def write_gap(stream: Stream, timestamp: str) -> None:
-        fields = stream._gap.fields()
-        stream._gap.clear()
-        stream._write_record("gap", timestamp, fields)
+        fields = stream.gap.fields()
+        stream.gap.clear()
+        stream.write_record("gap", timestamp, fields)
 
-    replace(Stream, "_write_gap", write_gap)
+    replace(Stream, "write_gap", write_gap)
 
 
 @mutant("gap.exact-count", "gap.gap-fails", _TWICE)
 def failed_gap_counted() -> None:
     """A gap that cannot be written is itself counted as a lost record."""
 
-    @wraps(Stream, "_write_gap")
+    @wraps(Stream, "write_gap")
     def write_gap(original: Any, stream: Stream, timestamp: str) -> None:
         try:
             original(stream, timestamp)
         except OSError:
-            stream._gap.count(timestamp)
+            stream.gap.count(timestamp)
             raise
 
 
@@ -89,11 +89,11 @@ def build_failure_uncounted() -> None:
 def cleanup_failure_counted() -> None:
     """When the reservation cannot be removed, the record that was just written is counted as lost."""
 
-    @wraps(Stream, "_write_record")
+    @wraps(Stream, "write_record")
     def write_record(original: Any, stream: Stream, *arguments: Any) -> None:
         original(stream, *arguments)
-        if stream._file.reserved:
-            stream._file.reserved = False
+        if stream.file.reserved:
+            stream.file.reserved = False
             raise OSError(errno.EIO, "the reservation could not be removed")
 
 
@@ -104,7 +104,7 @@ def lost_omission_uncounted() -> None:
     @wraps(Stream, "append")
     def append(original: Any, stream: Stream, event_type: str, fields: Any) -> Any:
         if not (written := original(stream, event_type, fields)) and event_type == "payload_omitted":
-            stream._gap.lost_records -= 1
+            stream.gap.lost_records -= 1
         return written
 
 
@@ -114,22 +114,22 @@ def fork_inherits_count() -> None:
 
     @wraps(Stream, "after_fork")
     def after_fork(original: Any, stream: Stream) -> None:
-        gap = stream._gap
+        gap = stream.gap
         original(stream)
-        stream._gap = gap
+        stream.gap = gap
 
 
 @mutant("gap.comes-first", "gap.one-record", _ONCE)
 def gap_after_next_record() -> None:
     """The gap is written after the first record that succeeds, not before it."""
-    write_gap = Stream._write_gap
-    skip(Stream, "_write_gap")
+    write_gap = Stream.write_gap
+    skip(Stream, "write_gap")
 
     @wraps(Stream, "append")
     def append(original: Any, stream: Stream, *record: Any) -> Any:
-        if (written := original(stream, *record)) and stream._gap.lost_records:
+        if (written := original(stream, *record)) and stream.gap.lost_records:
             with suppress(OSError):
-                write_gap(stream, stream._runtime.timestamp())
+                write_gap(stream, stream.runtime.timestamp())
         return written
 
 
@@ -137,7 +137,7 @@ def gap_after_next_record() -> None:
 def record_overtakes_failed_gap() -> None:
     """When the gap cannot be written, the record behind it is written all the same."""
 
-    @wraps(Stream, "_write_gap")
+    @wraps(Stream, "write_gap")
     def write_gap(original: Any, stream: Stream, timestamp: str) -> None:
         with suppress(OSError):
             original(stream, timestamp)
@@ -152,7 +152,7 @@ def recording_off_for_good() -> None:
 @mutant("gap.recovery", "gap.whole-turn", Swept("error-thrice", _POINT))
 def recording_off_after_three_failures() -> None:
     """Three failures in a row switch recording off."""
-    _give_up(lambda stream, error: stream._gap.lost_records >= 2)
+    _give_up(lambda stream, error: stream.gap.lost_records >= 2)
 
 
 @mutant("gap.recovery", "gap.io-error", Swept("io-error-twice", _POINT))
@@ -164,7 +164,7 @@ def only_full_disk_survived() -> None:
 def _give_up(is_hopeless: Any) -> None:
     abandoned: set[Stream] = set()
 
-    @wraps(Stream, "_write_record")
+    @wraps(Stream, "write_record")
     def write_record(original: Any, stream: Stream, *arguments: Any) -> None:
         if stream in abandoned:
             raise OSError("recording is off")

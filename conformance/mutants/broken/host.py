@@ -13,7 +13,7 @@ from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import core
 from ..model import Swept, Unswept, mutant
-from ..patching import replace, wrap, wraps
+from ..patching import before, replace, skip, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 _HOST_FALLS = Swept("error-once", _POINT, "host.exit-status")
@@ -34,7 +34,7 @@ def error_thrown_at_host() -> None:
 @mutant("host.undisturbed", "tool.outage", _HOST_FALLS)
 def error_kills_host() -> None:
     """A failed write ends the process, as an unhandled error event does in Node."""
-    replace(Stream, "_write_failed", lambda stream, error: os._exit(1))
+    replace(Stream, "write_failed", lambda stream, error: os._exit(1))
 
 
 @mutant("host.exit-status", None, Swept("error-lasting", _POINT))
@@ -43,8 +43,8 @@ def error_at_close_escapes() -> None:
 
     @wraps(Stream, "close")
     def close(original: Any, stream: Stream) -> None:
-        if stream._gap.lost_records:
-            stream._write_gap(stream._runtime.timestamp())
+        if stream.gap.lost_records:
+            stream.write_gap(stream.runtime.timestamp())
         original(stream)
 
 
@@ -53,7 +53,7 @@ def lock_kept_after_error() -> None:
     """A failed write leaves a lock held, and the next record waits for it forever."""
     lock = Lock()
 
-    @wraps(Stream, "_write_record")
+    @wraps(Stream, "write_record")
     def write_record(original: Any, *arguments: Any) -> None:
         lock.acquire()
         original(*arguments)
@@ -72,7 +72,7 @@ def request_repeated_for_its_record() -> None:
 
     def request(host: Any, command: Any) -> None:
         core.request(host, command)
-        if host.turns[command["turn"]].writer.stream._gap.lost_records:
+        if host.turns[command["turn"]].writer.stream.gap.lost_records:
             core.request(host, command)
 
     core.COMMANDS["request"] = request
@@ -82,14 +82,8 @@ def request_repeated_for_its_record() -> None:
 def start_recorded_after_request() -> None:
     """A request_start is written only when the reply has come, so a crash in between leaves no sign of it."""
     record_start = Attempt._record_start
-    bodies: dict[Attempt, Any] = {}
-    replace(Attempt, "_record_start", lambda attempt, body: bodies.update({attempt: body}))
-
-    @wraps(Attempt, "_finish")
-    def finish(original: Any, attempt: Attempt, *ending: Any) -> None:
-        if attempt in bodies:
-            record_start(attempt, bodies.pop(attempt))
-        original(attempt, *ending)
+    skip(Attempt, "_record_start")
+    before(Attempt, "_finish", lambda attempt, *ending: attempt.is_open and record_start(attempt))
 
 
 @mutant("stream.written-on-return", "usage.complete", Swept(rule="turn.started-once"))

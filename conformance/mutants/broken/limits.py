@@ -12,7 +12,7 @@ from corteza_ref.audit.store import PayloadStore
 from corteza_ref.format import layout
 
 from ..model import Swept, Unswept, mutant
-from ..patching import before, replace, skip, wrap, wraps
+from ..patching import replace, skip, wrap, wraps
 
 _PAST_LIMIT = Swept(rule="quota.within-limits")
 _UNJUSTIFIED = Swept(rule="quota.reason-justified")
@@ -22,25 +22,25 @@ _BOUNDARY = Unswept("It shows only at a limit's exact boundary, which `run` find
 @mutant("quota.per-store", "quota.store-one-byte-short", _PAST_LIMIT)
 def quota_ignored() -> None:
     """The store grows past `quota_bytes`."""
-    replace(PayloadStore, "_fits", lambda store, size: True)
+    replace(PayloadStore, "fits", lambda store, size: True)
 
 
 @mutant("quota.per-store", "quota.store-exactly-full", _BOUNDARY)
 def quota_off_by_one() -> None:
     """A payload that would just fill the quota is refused."""
-    wrap(PayloadStore, "_fits", lambda original, store, size: original(store, size + 1))
+    wrap(PayloadStore, "fits", lambda original, store, size: original(store, size + 1))
 
 
 @mutant("quota.per-store", "quota.store-one-byte-short", _PAST_LIMIT)
 def quota_tested_before_adding() -> None:
     """Any payload is taken until the quota has been passed, whatever its size."""
-    wrap(PayloadStore, "_fits", lambda original, store, size: original(store, 0))
+    wrap(PayloadStore, "fits", lambda original, store, size: original(store, 0))
 
 
 @mutant("quota.per-store", "quota.store-of-nothing", _PAST_LIMIT)
 def zero_quota_as_unlimited() -> None:
     """A quota of zero fails a test for truth, and is taken for no quota."""
-    wrap(PayloadStore, "_fits", lambda original, store, size: not store._quota_bytes or original(store, size))
+    wrap(PayloadStore, "fits", lambda original, store, size: not store.quota_bytes or original(store, size))
 
 
 @mutant("quota.per-store", "quota.smaller-still-fits", Unswept("The workload's full store has room for nothing."))
@@ -48,7 +48,7 @@ def quota_stays_shut() -> None:
     """Once a payload has been refused, so is every smaller one that would fit."""
     shut: set[PayloadStore] = set()
 
-    @wraps(PayloadStore, "_has_room")
+    @wraps(PayloadStore, "has_room")
     def has_room(original: Any, store: PayloadStore, size: int) -> bool:
         if not original(store, size):
             shut.add(store)
@@ -59,26 +59,24 @@ def quota_stays_shut() -> None:
 def quota_shared_by_writers() -> None:
     """The writers of a process draw on one quota."""
     used: Counter[PayloadStore] = Counter()
-    wrap(PayloadStore, "_charge", lambda original, store, size: used.update({store: size}))
-    wrap(PayloadStore, "_fits", lambda original, store, size: original(store, used.total() + size))
+    wrap(PayloadStore, "charge", lambda original, store, size: used.update({store: size}))
+    wrap(PayloadStore, "fits", lambda original, store, size: original(store, used.total() + size))
 
 
 @mutant("quota.per-store", "quota.failure-costs-no-quota", _BOUNDARY)
 def failed_capture_charged() -> None:
     """The quota is charged before the write, and not refunded when it fails."""
-    charge = PayloadStore._charge
-    skip(PayloadStore, "_charge")
-    skip(PayloadStore, "_recount")
-    before(PayloadStore, "_write", lambda store, path, digest, data: charge(store, len(data)))
+    wrap(PayloadStore, "charge", lambda original, store, size: original(store, max(size, 0)))
+    skip(PayloadStore, "recount")
 
 
 @mutant("quota.deduplicated", "quota.store-exactly-full", _BOUNDARY)
 def full_store_refuses_its_own() -> None:
     """The quota is tested before the hash is looked for, so a full store refuses bytes that it holds."""
 
-    @wraps(PayloadStore, "_put")
+    @wraps(PayloadStore, "put_or_raise")
     def put(original: Any, store: PayloadStore, digest: str, data: bytes) -> Any:
-        return original(store, digest, data) if store._fits(len(data)) else "quota"
+        return original(store, digest, data) if store.fits(len(data)) else "quota"
 
 
 @mutant("quota.deduplicated", "quota.turn-exactly-full", _BOUNDARY)
@@ -167,7 +165,7 @@ def quota_tested_before_turn() -> None:
     @wraps(Captures, "_capture")
     def capture(original: Any, captures: Captures, store: PayloadStore, kind: str, digest: str, data: bytes) -> Any:
         reason = original(captures, store, kind, digest, data)
-        return "quota" if reason == "per_turn" and not store._fits(len(data)) else reason
+        return "quota" if reason == "per_turn" and not store.fits(len(data)) else reason
 
 
 @mutant("quota.omission-recorded", "quota.store-of-nothing", Swept())

@@ -42,7 +42,10 @@ def first_model_kept() -> None:
 @mutant("stream.written-on-return", "turn.every-ending", Unswept("A turn with no end may be one that never ended."))
 def failed_turn_never_ended() -> None:
     """A turn that raises gets no turn_end."""
-    before(Turn, "fail", lambda turn, error: turn._take_ending())
+
+    @wraps(stream.Stream, "append")
+    def append(original: Any, into: Any, event_type: str, fields: Any) -> Any:
+        return bool(event_type == "turn_end" and fields["condition_classes"]) or original(into, event_type, fields)
 
 
 @mutant("turn.reference", "usage.complete", RESULT_UNSEEN)
@@ -58,7 +61,7 @@ def no_reference_after_loss() -> None:
     @wraps(Turn, "end")
     def end(original: Any, turn: Turn, *status: Any, **fields: Any) -> Any:
         result = original(turn, *status, **fields)
-        return replace_fields(result, audit=None) if turn.writer.stream._gap.lost_records else result
+        return replace_fields(result, audit=None) if turn.writer.stream.gap.lost_records else result
 
 
 @mutant("request.attempts", "usage.retry", NEEDS_SCRIPT)

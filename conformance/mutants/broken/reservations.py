@@ -23,16 +23,16 @@ _FIRST_WRITE = Swept("error-once", "stream:write:turn_start:1")
 @mutant("reservation.before-stream", "reservation.clean-start", Swept())
 def no_reservation() -> None:
     """The stream is created with no reservation at all."""
-    skip(StreamFile, "_reserve")
+    skip(StreamFile, "reserve")
 
 
 @mutant("reservation.before-stream", "reservation.clean-start", Swept())
 def stream_before_reservation() -> None:
     """The reservation is made just after the stream file."""
-    reserve = StreamFile._reserve
-    skip(StreamFile, "_reserve")
+    reserve = StreamFile.reserve
+    skip(StreamFile, "reserve")
 
-    @wraps(StreamFile, "_create")
+    @wraps(StreamFile, "create")
     def create(original: Any, file: StreamFile) -> Any:
         descriptor = original(file)
         reserve(file)
@@ -43,7 +43,7 @@ def stream_before_reservation() -> None:
 def reservation_failure_ignored() -> None:
     """When the disk refuses the reservation, the stream is created without one."""
 
-    @wraps(StreamFile, "_reserve")
+    @wraps(StreamFile, "reserve")
     def reserve(original: Any, file: StreamFile) -> None:
         try:
             original(file)
@@ -62,7 +62,7 @@ def reservation_not_exclusive() -> None:
 def rival_reservation_removed() -> None:
     """A writer that gives up a taken name removes the reservation, which is not its own."""
 
-    @wraps(StreamFile, "_give_up_name")
+    @wraps(StreamFile, "give_up_name")
     def give_up_name(original: Any, file: StreamFile) -> None:
         file.reserved = True
         original(file)
@@ -72,7 +72,7 @@ def rival_reservation_removed() -> None:
 def reservation_released_at_open() -> None:
     """The reservation goes as soon as the stream is open."""
 
-    @wraps(StreamFile, "_claim")
+    @wraps(StreamFile, "claim")
     def claim(original: Any, file: StreamFile) -> Any:
         descriptor = original(file)
         file.release_reservation()
@@ -82,7 +82,7 @@ def reservation_released_at_open() -> None:
 @mutant("reservation.kept-until-written", "reservation.first-write-fails", _FIRST_WRITE)
 def reservation_released_after_failure() -> None:
     """The reservation goes after the first write, even one that failed."""
-    wrap(Stream, "_write_failed", lambda original, stream, error: stream._file.release_reservation())
+    wrap(Stream, "write_failed", lambda original, stream, error: stream.file.release_reservation())
 
 
 @mutant("reservation.removed", "reservation.clean-start", Swept())
@@ -102,16 +102,16 @@ def reservation_kept_until_close() -> None:
 @mutant("reservation.removed", "reservation.first-write-fails", _FIRST_WRITE)
 def reservation_forgotten_after_failure() -> None:
     """Only the very first write can remove the reservation, so it stays if that one fails."""
-    wrap(Stream, "_write_failed", lambda original, stream, error: setattr(stream._file, "reserved", False))
+    wrap(Stream, "write_failed", lambda original, stream, error: setattr(stream.file, "reserved", False))
 
 
 @mutant("reservation.leftovers-untouched", "reservation.killed-before-stream", _STARTS_EMPTY)
 def old_reservations_cleared() -> None:
     """A new writer tidies away the reservations that it finds."""
 
-    @wraps(StreamFile, "_reserve")
+    @wraps(StreamFile, "reserve")
     def reserve(original: Any, file: StreamFile) -> None:
-        for reservation in file._root.glob(f".*{layout.RESERVATION_SUFFIX}"):
+        for reservation in file.root.glob(f".*{layout.RESERVATION_SUFFIX}"):
             reservation.rmdir()
         original(file)
 
@@ -120,9 +120,9 @@ def old_reservations_cleared() -> None:
 def old_tails_mended() -> None:
     """A new writer adds the missing LF to the torn streams that it finds."""
 
-    @wraps(StreamFile, "_reserve")
+    @wraps(StreamFile, "reserve")
     def reserve(original: Any, file: StreamFile) -> None:
-        for path in file._root.glob(f"*{layout.STREAM_SUFFIX}"):
+        for path in file.root.glob(f"*{layout.STREAM_SUFFIX}"):
             if path.read_bytes()[-1:] not in b"\n":
                 with path.open("ab") as stream:
                     stream.write(b"\n")
@@ -133,9 +133,9 @@ def old_tails_mended() -> None:
 def old_staging_files_cleared() -> None:
     """A new writer deletes the staging files in other writers' stores, where a capture may be under way."""
 
-    @wraps(StreamFile, "_reserve")
+    @wraps(StreamFile, "reserve")
     def reserve(original: Any, file: StreamFile) -> None:
-        for path in file._root.glob(f"{layout.PAYLOADS}/*/*{layout.STAGING_SUFFIX}"):
+        for path in file.root.glob(f"{layout.PAYLOADS}/*/*{layout.STAGING_SUFFIX}"):
             path.unlink()
         original(file)
 
@@ -145,11 +145,11 @@ def stream_named_by_pid() -> None:
     """The stream id is the process id, and a file of that name is appended to, so two writers share it."""
     wrap(Writer, "_next_turn_id", lambda original, writer: f"{original(writer)}-{os.urandom(4).hex()}")
 
-    @wraps(StreamFile, "_take_new_name")
+    @wraps(StreamFile, "take_new_name")
     def take_new_name(original: Any, file: StreamFile) -> None:
         original(file)
         file.id = f"process-{os.getpid()}"
-        file.path = layout.stream_path(file._root, file.id)
+        file.path = layout.stream_path(file.root, file.id)
 
     @wraps(Files, "create")
     def create(original: Any, files: Files, path: Any) -> Any:

@@ -21,7 +21,7 @@ _FIRST_WRITE = Swept("error-once", "store:write:1")
 @mutant("payload.hash", "quota.store-short-write", Swept("short-write", "store:write:1"))
 def truncated_payload_committed() -> None:
     """A payload that was written short is renamed into place under the whole one's hash, as in Corteza 0.8.1."""
-    replace(PayloadStore, "_write_all", lambda store, descriptor, data: os.write(descriptor, data))
+    replace(PayloadStore, "write_all", lambda store, descriptor, data: os.write(descriptor, data))
 
 
 @mutant("payload.hash", "quota.killed-in-capture", Swept("crash"))
@@ -34,7 +34,7 @@ def payload_written_in_place() -> None:
 def failed_capture_called_stored() -> None:
     """An error in the store is swallowed, and the reference says `stored`."""
 
-    @wraps(PayloadStore, "_write")
+    @wraps(PayloadStore, "write")
     def write(original: Any, *arguments: Any) -> None:
         with suppress(OSError):
             original(*arguments)
@@ -70,7 +70,7 @@ def full_disk_called_quota() -> None:
 @mutant("quota.capture-failure", "quota.store-unusable", _FIRST_WRITE)
 def failed_capture_costs_its_record() -> None:
     """A capture that fails takes its whole record with it, which is counted as lost."""
-    replace(PayloadStore, "put", PayloadStore._put)
+    replace(PayloadStore, "put", PayloadStore.put_or_raise)
 
 
 @mutant("quota.store-recovery", "quota.store-unusable", _FIRST_WRITE)
@@ -102,9 +102,9 @@ def failed_hash_never_retried() -> None:
 @mutant("quota.capture-failure", "usage.complete", Swept())
 def payload_after_its_record() -> None:
     """Payloads are written after the record that calls them stored, so a crash leaves its references dangling."""
-    write = PayloadStore._write
+    write = PayloadStore.write
     waiting: list[Any] = []
-    replace(PayloadStore, "_write", lambda *payload: waiting.append(payload))
+    replace(PayloadStore, "write", lambda *payload: waiting.append(payload))
 
     @wraps(Stream, "append")
     def append(original: Any, *record: Any) -> Any:
@@ -125,7 +125,7 @@ def staging_file_left_behind() -> None:
 @mutant("quota.damaged-reuse", "quota.damaged-reuse", Unswept("A sweep fails calls, and damages no file."))
 def damaged_payload_reused() -> None:
     """A stored file of the right size is relied on without being read."""
-    replace(PayloadStore, "_is_intact", lambda store, path, data: os.path.getsize(path) == len(data))
+    replace(PayloadStore, "is_intact", lambda store, path, data: os.path.getsize(path) == len(data))
 
 
 @mutant("payload.size", "usage.complete", Swept())

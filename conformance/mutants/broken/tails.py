@@ -20,13 +20,13 @@ _SHORT_WRITE = Swept("short-write", _POINT)
 @mutant("tail.glued", "tail.short-write", _SHORT_WRITE)
 def short_write_taken_for_success() -> None:
     """The count that a write returns is ignored, as in Corteza 0.8.1."""
-    replace(Stream, "_finish_short_write", lambda stream, descriptor, line, written: None)
+    replace(Stream, "finish_short_write", lambda stream, descriptor, line, written: None)
 
 
 @mutant("tail.glued", "tail.short-write", _SHORT_WRITE)
 def short_write_started_again() -> None:
     """After a short write the whole record is sent again, straight after its own fragment."""
-    replace(Stream, "_finish_short_write", lambda stream, descriptor, line, written: write_all(descriptor, line))
+    replace(Stream, "finish_short_write", lambda stream, descriptor, line, written: write_all(descriptor, line))
 
 
 @mutant(
@@ -35,7 +35,7 @@ def short_write_started_again() -> None:
 def short_write_resumed_by_characters() -> None:
     """The count of bytes written is used as an index into the record's text, so the rest starts too late."""
 
-    @wraps(Stream, "_finish_short_write")
+    @wraps(Stream, "finish_short_write")
     def finish(original: Any, stream: Stream, descriptor: int, line: bytes, written: int) -> None:
         original(stream, descriptor, line[:written] + line.decode()[written:].encode(), written)
 
@@ -43,26 +43,26 @@ def short_write_resumed_by_characters() -> None:
 @mutant("tail.glued", "tail.cut-in-half", _TEAR)
 def lines_glued() -> None:
     """The next record is appended straight to a fragment, and no reader sees either."""
-    replace(Stream, "_after_torn_line", lambda stream, line: line)
+    replace(Stream, "after_torn_line", lambda stream, line: line)
 
 
 @mutant("tail.glued", "tail.cut-before-newline", Swept("tear-newline-once", _POINT))
 def whole_records_glued() -> None:
     """A record that lacks only its LF is taken as finished, so two objects share a line."""
 
-    @wraps(Stream, "_has_landed")
+    @wraps(Stream, "has_landed")
     def has_landed(original: Any, stream: Stream, line: bytes, written: int) -> bool:
-        stream._file.mid_line = not original(stream, line, written)
-        return not stream._file.mid_line
+        stream.file.mid_line = not original(stream, line, written)
+        return not stream.file.mid_line
 
 
 @mutant("tail.glued", "tail.newline-fails-too", Swept("tear-twice", _POINT))
 def tear_forgotten_too_soon() -> None:
     """The tear is forgotten when its LF is sent, even if that write fails."""
 
-    @wraps(Stream, "_after_torn_line")
+    @wraps(Stream, "after_torn_line")
     def after_torn_line(original: Any, stream: Stream, line: bytes) -> Any:
-        stream._file.mid_line = False
+        stream.file.mid_line = False
         return original(stream, line)
 
 
@@ -74,20 +74,20 @@ def fragment_truncated() -> None:
         os.truncate(stream.path, stream.path.read_bytes().rfind(b"\n") + 1)
         return line
 
-    replace(Stream, "_after_torn_line", truncate)
+    replace(Stream, "after_torn_line", truncate)
 
 
 @mutant("tail.blank-line", "gap.one-record", Swept("error-once", _POINT))
 def blank_line_after_failure() -> None:
     """Any failed write is followed by an LF, even one that left no fragment."""
-    wrap(Stream, "_write_failed", lambda original, stream, error: setattr(stream._file, "mid_line", True))
+    wrap(Stream, "write_failed", lambda original, stream, error: setattr(stream.file, "mid_line", True))
 
 
 @mutant("gap.after-torn-line", "tail.one-error", _TEAR)
 def torn_record_uncounted() -> None:
     """A fragment is ended with an LF, but its record is neither finished nor counted as lost."""
 
-    @wraps(Stream, "_finish_short_write")
+    @wraps(Stream, "finish_short_write")
     def finish(original: Any, *arguments: Any) -> None:
         with suppress(OSError):
             original(*arguments)
@@ -96,7 +96,7 @@ def torn_record_uncounted() -> None:
 @mutant("gap.recovery", "tail.cut-in-character", Swept("tear-character"))
 def torn_character_stops_recording() -> None:
     """The stream is read as text to see how it ends, which fails for good once it holds half a character."""
-    replace(Stream, "_after_torn_line", lambda stream, line: _ending(stream.path.read_text("utf-8")) + line)
+    replace(Stream, "after_torn_line", lambda stream, line: _ending(stream.path.read_text("utf-8")) + line)
 
 
 def _ending(text: str) -> bytes:

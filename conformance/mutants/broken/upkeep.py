@@ -19,7 +19,7 @@ _UNSWEPT = Unswept("The workload pins and expires nothing.")
 def pinned_bytes_free() -> None:
     """Pinned payloads do not count toward the quota."""
 
-    @wraps(PayloadStore, "_fits")
+    @wraps(PayloadStore, "fits")
     def fits(original: Any, store: PayloadStore, size: int) -> Any:
         return original(store, size - sum(pin.with_suffix("").stat().st_size for pin in store.directory.glob("*.pin")))
 
@@ -63,7 +63,7 @@ def expires_unasked() -> None:
 @mutant("expiry.last-capture", "expiry.beside-a-writer", _UNSWEPT)
 def ages_from_first_capture() -> None:
     """Capturing a payload again does not make it younger."""
-    replace(PayloadStore, "_refresh", lambda store, path, digest: os.path.exists(path))
+    replace(PayloadStore, "refresh", lambda store, path, digest: os.path.exists(path))
 
 
 @mutant("expiry.logged", "expiry.torn-intent", _UNSWEPT)

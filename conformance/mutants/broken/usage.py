@@ -78,7 +78,7 @@ def unknown_cost_summed_as_zero() -> None:
 @mutant("usage.request-sum", "usage.complete", Swept())
 def last_request_only() -> None:
     """Each request's usage replaces the turn's sum."""
-    replace(Ledger, "request_usage", lambda ledger: sum_usage(ledger._request_parts[-1:]))
+    replace(Ledger, "request_usage", lambda ledger: sum_usage([*ledger.usage_by_attempt.values()][-1:]))
 
 
 @mutant("usage.request-sum", "usage.fallback", Swept())
@@ -93,11 +93,11 @@ def failed_attempts_free() -> None:
 @mutant("usage.request-sum", "usage.interleaved-turns", Swept())
 def ledger_shared_by_turns() -> None:
     """Usage is summed for the whole process, so a turn is charged for the others."""
-    parts: list[Any] = []
+    parts: dict[str, Any] = {}
 
     def ledger(has_request_callback: bool) -> Ledger:
         new = Ledger(has_request_callback)
-        new._request_parts = parts
+        new.usage_by_attempt = parts
         return new
 
     replace(turn_module, "Ledger", ledger)
@@ -200,8 +200,8 @@ def lost_record_summed() -> None:
     @wraps(Attempt, "_finish")
     def finish(original: Any, attempt: Attempt, *ending: Any) -> None:
         original(attempt, *ending)
-        if attempt.id in attempt._ledger._unended and isinstance(raw := attempt._reply.get("raw_usage"), dict):
-            attempt._ledger._request_parts.append(attempt._usage(raw, attempt._request.model))
+        if attempt._recorded_usage:
+            attempt._turn.ledger.usage_by_attempt[attempt.id] = attempt._recorded_usage
 
 
 @mutant("usage.coverage-table", "usage.lost-in-other-turn", Unswept("After a gap, `partial` may be the truth."))

@@ -43,22 +43,22 @@ def holds_failed_records() -> None:
     held: defaultdict[object, deque[tuple[Any, ...]]] = defaultdict(deque)
 
     def catch_up(stream: Stream) -> None:
-        queue = held[stream._file]
+        queue = held[stream.file]
         try:
             while queue:
-                stream._write_record(*queue[0])
+                stream.write_record(*queue[0])
                 queue.popleft()
-            if stream._gap.lost_records:
-                stream._write_gap(stream._runtime.timestamp())
+            if stream.gap.lost_records:
+                stream.write_gap(stream.runtime.timestamp())
         except OSError:
-            stream._runtime.notices.write_failure()
+            stream.runtime.notices.write_failure()
 
     @wraps(Stream, "append")
     def append(original: Any, stream: Stream, event_type: str, fields: Any) -> Any:
         if event_type == "payload_expiry":  # a removal has to wait for its record
             return original(stream, event_type, fields)
         with stream.lock:
-            held[stream._file].append((event_type, stream._runtime.timestamp(), fields))
+            held[stream.file].append((event_type, stream.runtime.timestamp(), fields))
             catch_up(stream)
         return True
 
@@ -66,7 +66,7 @@ def holds_failed_records() -> None:
     def make_result(original: Any, turn: Turn, status: str) -> Any:
         """The caller cannot be promised records that may never be written."""
         result = original(turn, status)
-        waiting = held[turn.writer.stream._file]
+        waiting = held[turn.writer.stream.file]
         if any(kind.startswith("request_") and fields["turn_id"] == turn.id for kind, _, fields in waiting):
             return replace_fields(result, usage=turn._reported, usage_coverage="partial")
         return result
@@ -77,7 +77,7 @@ def holds_failed_records() -> None:
 @conforming("tail.cut-before-newline", "gap.gap-lacks-newline")
 def missing_newline_counted_as_lost() -> None:
     """A record that lacks only its LF is counted as lost, although readers will see it."""
-    replace(Stream, "_has_landed", lambda stream, line, written: False)
+    replace(Stream, "has_landed", lambda stream, line, written: False)
 
 
 @conforming("gap.gap-fails", "gap.lost-after-gap")
@@ -85,18 +85,18 @@ def gap_for_each_record() -> None:
     """Each lost record gets a gap of its own."""
 
     def write_gaps(stream: Stream, timestamp: str) -> None:
-        while stream._gap.lost_records:
-            stream._write_record("gap", timestamp, stream._gap.fields() | {"lost_records": 1})
-            stream._gap.lost_records -= 1
+        while stream.gap.lost_records:
+            stream.write_record("gap", timestamp, stream.gap.fields() | {"lost_records": 1})
+            stream.gap.lost_records -= 1
 
-    replace(Stream, "_write_gap", write_gaps)
+    replace(Stream, "write_gap", write_gaps)
 
 
 @conforming("quota.damaged-reuse")
 def damaged_payload_not_repaired() -> None:
     """A damaged payload is left as it is, and the capture is omitted for `capture_failure`."""
 
-    @wraps(PayloadStore, "_is_intact")
+    @wraps(PayloadStore, "is_intact")
     def is_intact(original: Any, *arguments: Any) -> bool:
         if not original(*arguments):
             raise OSError("the stored payload is damaged")

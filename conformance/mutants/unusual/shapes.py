@@ -52,7 +52,7 @@ def random_ids() -> None:
     wrap(Writer, "_next_turn_id", lambda original, writer: original(writer) and _random_id())
     for span in (Request, ToolCall):
         wrap(span, "__init__", lambda original, new, turn, _, *rest: original(new, turn, _random_id(), *rest))
-    before(Attempt, "_record_start", lambda attempt, body: setattr(attempt, "id", _random_id()))
+    before(Attempt, "_record_start", lambda attempt: setattr(attempt, "id", _random_id()))
 
 
 @conforming("tail.torn-twice", "request.three-wires")
@@ -73,7 +73,7 @@ def extra_fields_and_events() -> None:
 
     @wraps(Stream, "append")
     def append(original: Any, into: Stream, event_type: str, fields: Any) -> Any:
-        was_failing = into._gap.lost_records
+        was_failing = into.gap.lost_records
         written = original(into, event_type, fields | {"x_host": {"zone": "test", "load": [0.5, None]}})
         if event_type == "turn_start":
             original(into, "x_load_sample", {"turn_id": fields["turn_id"], "load": 0.5})
@@ -92,7 +92,7 @@ def no_turn_metadata() -> None:
 def only_required_fields() -> None:
     """Fields that are null or optional are left out."""
 
-    @wraps(Stream, "_write_record")
+    @wraps(Stream, "write_record")
     def write_record(original: Any, into: Stream, event_type: str, timestamp: str, fields: Any) -> None:
         unwanted = _OPTIONAL.get(event_type, ())
         kept = {name: value for name, value in fields.items() if value is not None and name not in unwanted}

@@ -23,12 +23,12 @@ _FIRST_PIECE = 100
 def reopens_for_each_append() -> None:
     """The stream is opened and closed for each record."""
 
-    @wraps(Stream, "_write_record")
+    @wraps(Stream, "write_record")
     def write_record(original: Any, stream: Stream, *record: Any) -> None:
         try:
             original(stream, *record)
         finally:
-            stream._file.close()
+            stream.file.close()
 
 
 @conforming("gap.lost-after-gap", "tail.cut-before-newline", "usage.lost-ending")
@@ -47,11 +47,11 @@ def several_writes_a_record() -> None:
 def syncs_each_record() -> None:
     """Each record is flushed to the disk. A flush that fails costs no record."""
 
-    @wraps(Stream, "_write_record")
+    @wraps(Stream, "write_record")
     def write_record(original: Any, stream: Stream, *record: Any) -> None:
         original(stream, *record)
         with suppress(OSError):
-            os.fdatasync(stream._file.open())
+            os.fdatasync(stream.file.open())
 
 
 @conforming("notice.two-writers", "quota.store-torn")
@@ -62,8 +62,8 @@ def writes_from_another_thread() -> None:
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(original, *arguments).result()
 
-    wrap(Stream, "_write_record", on_a_thread)
-    wrap(PayloadStore, "_write", on_a_thread)
+    wrap(Stream, "write_record", on_a_thread)
+    wrap(PayloadStore, "write", on_a_thread)
 
 
 @conforming("reservation.refused", "reservation.name-taken", "reservation.many-writers")
