@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..housekeeping.job import Action
+from ..housekeeping.job import Action, HousekeepingError
 from ..terminal import printable
 from . import common
 from .output import plural, write_json
@@ -13,7 +13,12 @@ JSON_VERSION = 1
 
 def report_actions(actions: Iterable[Action], verb: str, applied: bool, output_format: str) -> None:
     # All the work is done before anything is printed, so that a closed pipe cannot stop it half way.
-    listed = list(actions)
+    try:
+        listed = list(actions)
+    except HousekeepingError:  # The job could not start.
+        if output_format == "text":
+            print("Nothing was changed.")
+        raise
     done = [action for action in listed if action.outcome not in ("kept", "failed")]
     counts = Counter(action.outcome for action in listed)
     if output_format == "json":

@@ -1,13 +1,16 @@
 """A private, verified copy of an audit directory, which may be in use."""
 
 import ctypes
+import hashlib
 import json
 import os
+import stat
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
 from .. import private_files
 from ..format import layout
@@ -15,7 +18,7 @@ from ..format.lines import open_regular
 from ..format.tree import Node, describe, raise_error, walk
 from . import owners
 from .job import HousekeepingError, working_in
-from .manifest import FILES, MANIFEST, Copy, Digest, Entry, Problem, chunks, write_manifest
+from .manifest import CHUNK_BYTES, FILES, MANIFEST, Copy, Entry, Problem, write_manifest
 from .stores import audit_root
 
 REPORT = "report.json"
@@ -23,6 +26,7 @@ REPORT_VERSION = 1
 
 # A sync of each file costs a wait for the disk. One sync of the file system costs a wait for others' writes too.
 _MOST_SYNCED_SINGLY = 50
+_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _UNVERIFIED_MANIFEST = MANIFEST + layout.STAGING_SUFFIX
 _TRANSIENT_SUFFIXES = (layout.STAGING_SUFFIX, layout.LOCK_SUFFIX, layout.RESERVATION_SUFFIX)
 
@@ -45,7 +49,7 @@ class BackupReport:
         return {"version": REPORT_VERSION, **vars(self), **problems}
 
 
-class _UnreadableError(Exception):
+class _UnreadableError(HousekeepingError):
     """The source failed, which costs one file. A failure of the destination ends the backup."""
 
 
@@ -85,8 +89,10 @@ def _back_up(root: Path, copy: Path, descriptor: int, report: BackupReport) -> N
         raise HousekeepingError(f"{root} could not be listed")
     if report.missing and not report.files:
         raise HousekeepingError("no file could be copied")
-    _sync(copy, descriptor, report.files)
-    _verify(copy)
+    with ThreadPoolExecutor(1) as pool:
+        synced = pool.submit(_sync, copy, descriptor, report.files)
+        _verify(copy)
+        synced.result()
     report.status = "partial" if report.missing else "complete"
     # The manifest's name is what makes this a backup, and the report is written only once that is true.
     os.rename(copy / _UNVERIFIED_MANIFEST, copy / MANIFEST)
@@ -94,11 +100,34 @@ def _back_up(root: Path, copy: Path, descriptor: int, report: BackupReport) -> N
 
 
 def _verify(copy: Path) -> None:
-    """Read everything back as a restore would."""
-    written = Copy(copy, lambda name: open_regular(f"{copy}/{_UNVERIFIED_MANIFEST if name == MANIFEST else name}"))
-    for entry in written.entries():
+    """Read the manifest back, and each file that it lists."""
+    files = f"{copy}/{FILES}/"
+    for entry in Copy(copy, lambda _: open_regular(copy / _UNVERIFIED_MANIFEST)).entries():
         if entry.kind == "file":
-            written.copy_out(entry)
+            descriptor = os.open(files + entry.path, _READ)
+            try:
+                found = _hash_and_copy(descriptor, entry.bytes + 1)
+            finally:
+                os.close(descriptor)
+            if found != (entry.bytes, entry.sha256):
+                raise HousekeepingError(f"the copy of {entry.path} does not match its recorded hash")
+
+
+def _hash_and_copy(source: int, limit: int, target: int | None = None) -> tuple[int, str]:
+    """The size and SHA-256 of up to `limit` bytes. For a small file, a file object would cost more than this does."""
+    digest, size = hashlib.sha256(), 0
+    while size < limit:
+        try:
+            chunk = os.read(source, min(limit - size, CHUNK_BYTES))
+        except OSError as error:
+            raise _UnreadableError(describe(error)) from error
+        if not chunk:
+            break
+        digest.update(chunk)
+        size += len(chunk)
+        if target is not None:
+            private_files.write_all(target, chunk)
+    return size, digest.hexdigest()
 
 
 def _sync(copy: Path, descriptor: int, file_count: int) -> None:
@@ -114,7 +143,7 @@ def _sync(copy: Path, descriptor: int, file_count: int) -> None:
 
 class _Copier:
     def __init__(self, root: Path, files: Path, report: BackupReport) -> None:
-        self._root, self._files, self._report = root, files, report
+        self._root, self._files, self._report = root, f"{files}/", report
         self._prefix = os.path.join(root, "")
         self._folders = {""}
 
@@ -139,59 +168,57 @@ class _Copier:
         listed = walk(self._root, lambda _: None, into_stores=False)
         return (found for found in listed if _is_stream(found) and _is_log(found) == logs)
 
-    def _copy(self, found: Node) -> Iterator[Entry]:
+    def _copy(self, found: os.DirEntry[str]) -> Iterator[Entry]:
         path = found.path.removeprefix(self._prefix)
-        if found.is_link:
-            self._report.missing.append(Problem(path, "a symbolic link, not followed"))
-            return
         try:
-            original = None if found.is_dir else open_regular(found.path)
-            status = os.fstat(original.fileno()) if original else os.lstat(found.path)
+            if not (found.is_file or found.is_dir):
+                raise OSError("a symbolic link, not followed" if found.is_link else "Not a regular file")
+            source = os.open(found.path, _READ)
         except OSError as error:
             self._note_failure(found.path, error)
             return
-        if original is None:
-            self._ensure_folder(path)
-            yield Entry(path, "directory", status.st_mtime_ns)
-            return
-        with original:
-            try:
-                entry = self._copy_file(original, status, path)
-            except _UnreadableError as error:
-                os.unlink(self._files / path)
-                self._report.missing.append(Problem(path, str(error)))
-                return
-        self._report.files += 1
-        self._report.bytes += entry.bytes
-        if entry.sha256 != found.name and layout.is_hash(found.name):
-            self._report.damaged.append(Problem(path, "its content does not match the hash that names it"))
-        yield entry
-
-    def _copy_file(self, original: BinaryIO, status: os.stat_result, path: str) -> Entry:
-        self._ensure_folder(path.rpartition("/")[0])
-        digest, descriptor = Digest(), private_files.create_file(f"{self._files}/{path}")
         try:
-            for chunk in digest.of(_source_chunks(original, status.st_size)):
-                private_files.write_all(descriptor, chunk)
-            os.utime(descriptor, ns=(status.st_mtime_ns, status.st_mtime_ns))
-            owners.give(descriptor, owners.owner_in(status))
+            status = os.fstat(source)
+            if stat.S_ISDIR(status.st_mode):
+                self._ensure_folder(path)
+                yield Entry(path, "directory", status.st_mtime_ns)
+            else:
+                yield self._copy_file(source, status, path)
+        except _UnreadableError as error:
+            os.unlink(self._files + path)
+            self._report.missing.append(Problem(path, str(error)))
         finally:
-            os.close(descriptor)
-        entry = Entry(path, "file", status.st_mtime_ns, *digest.result())
-        if entry.bytes < status.st_size:
+            os.close(source)
+
+    def _copy_file(self, source: int, status: os.stat_result, path: str) -> Entry:
+        folder, _, name = path.rpartition("/")
+        self._ensure_folder(folder)
+        target = private_files.create_file(self._files + path)
+        try:
+            size, digest = _hash_and_copy(source, status.st_size, target)
+            os.utime(target, ns=(status.st_mtime_ns, status.st_mtime_ns))
+            owners.give(target, owners.owner_in(status))
+        finally:
+            os.close(target)
+        if size < status.st_size:
             raise _UnreadableError("it shrank while it was being copied")
-        return entry
+        self._report.files += 1
+        self._report.bytes += size
+        if digest != name and layout.is_hash(name):
+            self._report.damaged.append(Problem(path, "its content does not match the hash that names it"))
+        return Entry(path, "file", status.st_mtime_ns, size, digest)
 
     def _ensure_folder(self, path: str) -> None:
         if path not in self._folders:
             self._ensure_folder(path.rpartition("/")[0])
-            owners.ensure_directory(self._files / path, owners.owner_of(self._root / path))
+            owners.ensure_directory(Path(self._files, path), owners.owner_of(self._root / path))
             self._folders.add(path)
 
     def _note_failure(self, path: str, error: OSError) -> None:
         # A live writer's staging files, locks and reservations come and go. Their going loses nothing.
-        if not (isinstance(error, FileNotFoundError) and path.endswith(_TRANSIENT_SUFFIXES)):
-            self._report.missing.append(Problem(os.path.relpath(path, self._root), describe(error)))
+        if isinstance(error, FileNotFoundError) and path.endswith(_TRANSIENT_SUFFIXES):
+            return
+        self._report.missing.append(Problem(os.path.relpath(path, self._root), describe(error)))
 
 
 def _is_stream(found: Node) -> bool:
@@ -200,10 +227,3 @@ def _is_stream(found: Node) -> bool:
 
 def _is_log(stream: Node) -> bool:
     return os.path.basename(os.path.dirname(stream.path)) == layout.MAINTENANCE
-
-
-def _source_chunks(original: BinaryIO, size: int) -> Iterator[bytes]:
-    try:
-        yield from chunks(original, size)
-    except OSError as error:
-        raise _UnreadableError(describe(error)) from error

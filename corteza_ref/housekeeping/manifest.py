@@ -24,9 +24,8 @@ FILES = layout.PACKED_FILES
 
 IN_BACKUP = "it is part of a backup"
 
-_to_json = json.JSONEncoder(separators=(",", ":")).encode
 _HEADER_BYTES = 64
-_CHUNK_BYTES = 1024 * 1024
+CHUNK_BYTES = 1024 * 1024
 # zipfile raises RuntimeError, or a subclass, for encryption and for methods that it lacks.
 _READ_ERRORS = (OSError, EOFError, KeyError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
 
@@ -62,20 +61,21 @@ def _is_manifest(path: Path) -> bool:
 
 
 def write_manifest(file: IO[bytes], entries: Iterable[Entry]) -> None:
-    def write(line: dict[str, Any]) -> None:
-        file.write(_to_json(line).encode() + b"\n")
-
-    write({"format": FORMAT, "version": VERSION})
+    """Lines are put together by hand: encoding an object for each costs as much as hashing a small file twice."""
+    file.write(f'{{"format":"{FORMAT}","version":{VERSION}}}\n'.encode())
     count = 0
-    for entry in entries:
-        write({name: value for name, value in entry._asdict().items() if value is not None})
+    for path, kind, mtime_ns, size, sha256, reason in entries:
+        last = f',"sha256":"{sha256}"' if sha256 else f',"reason":{json.dumps(reason)}' if reason else ""
+        file.write(
+            f'{{"path":{json.dumps(path)},"kind":"{kind}","mtime_ns":{mtime_ns},"bytes":{size}{last}}}\n'.encode()
+        )
         count += 1
-    write({"entries": count})
+    file.write(f'{{"entries":{count}}}\n'.encode())
 
 
 def chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
     """Yield at most `size` bytes, so that a file which keeps growing still ends."""
-    while size > 0 and (chunk := file.read(min(size, _CHUNK_BYTES))):
+    while size > 0 and (chunk := file.read(min(size, CHUNK_BYTES))):
         size -= len(chunk)
         yield chunk
 
@@ -144,7 +144,7 @@ class Copy:
             raise DamagedCopyError(f"the manifest of {self.path} cannot be read: {error}") from error
 
     def _entry(self, line: dict[str, Any], number: int) -> Entry:
-        entry = Entry._make(line.get(name) for name in Entry._fields)
+        entry = Entry._make(map(line.get, Entry._fields))
         if not (
             isinstance(entry.path, str)
             and (entry.kind in ("directory", "missing") or (entry.kind == "file" and layout.is_hash(entry.sha256)))

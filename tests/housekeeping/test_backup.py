@@ -104,11 +104,13 @@ def test_a_copy_that_reads_back_wrong_is_no_backup(root, stream, copy, target, m
 
 
 def test_a_backup_beside_a_live_writer_has_every_payload_it_cites(root, copy, monkeypatch):
-    writer, chunks = Writer(root, runtime=RUNTIME), backup_module.chunks
+    writer, hash_and_copy = Writer(root, runtime=RUNTIME), backup_module._hash_and_copy
     turn = writer.turn()
     texts = iter(range(1000))
     ask(turn, "first")
-    monkeypatch.setattr(backup_module, "chunks", lambda *arguments: (ask(turn, next(texts)), chunks(*arguments))[1])
+    monkeypatch.setattr(
+        backup_module, "_hash_and_copy", lambda *arguments: (ask(turn, next(texts)), hash_and_copy(*arguments))[1]
+    )
     assert back_up(root, copy)["status"] == "complete"
     turn.end()
     writer.close()
@@ -178,14 +180,14 @@ def test_a_backup_and_a_job_that_removes_files_never_overlap(root, stream, copy,
 
 def test_a_file_that_shrinks_while_it_is_copied_makes_the_backup_partial(root, stream, copy, monkeypatch):
     (root / "notes").write_bytes(b"0123456789")
-    chunks = backup_module.chunks
+    hash_and_copy = backup_module._hash_and_copy
 
-    def shrink_first(file, size):
-        if size == 10:
+    def shrink_first(source, size, *target):
+        if size == 10 and target:
             os.truncate(root / "notes", 3)
-        return chunks(file, size)
+        return hash_and_copy(source, size, *target)
 
-    monkeypatch.setattr(backup_module, "chunks", shrink_first)
+    monkeypatch.setattr(backup_module, "_hash_and_copy", shrink_first)
     report = back_up(root, copy)
     assert (report["status"], [problem["path"] for problem in report["missing"]]) == ("partial", ["notes"])
 
@@ -213,14 +215,14 @@ def test_a_job_given_a_wider_directory_leaves_the_backups_in_it(root, ref, copy,
 def test_a_payload_that_a_host_expires_during_a_backup_is_explained_in_it(root, ref, copy, monkeypatch):
     (root / "maintenance").mkdir()
     (root / "maintenance" / "notes").touch()
-    chunks = backup_module.chunks
+    hash_and_copy = backup_module._hash_and_copy
 
-    def expire_after_the_logs_were_listed(file, size):
-        if file.name.endswith("notes"):
+    def expire_after_the_logs_were_listed(source, size, *target):
+        if size == 0 and target:
             audit_payload_expire(ref["store"], days=0, dry_run=False)
-        return chunks(file, size)
+        return hash_and_copy(source, size, *target)
 
-    monkeypatch.setattr(backup_module, "chunks", expire_after_the_logs_were_listed)
+    monkeypatch.setattr(backup_module, "_hash_and_copy", expire_after_the_logs_were_listed)
     assert back_up(root, copy)["status"] == "complete"
     with pytest.raises(PayloadExpiredError):
         audit_payload_read(ref, root=copy / "files")
