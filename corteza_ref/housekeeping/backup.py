@@ -168,7 +168,7 @@ class _Copier:
         listed = walk(self._root, lambda _: None, into_stores=False)
         return (found for found in listed if _is_stream(found) and _is_log(found) == logs)
 
-    def _copy(self, found: os.DirEntry[str]) -> Iterator[Entry]:
+    def _copy(self, found: Node) -> Iterator[Entry]:
         path = found.path.removeprefix(self._prefix)
         try:
             if not (found.is_file or found.is_dir):

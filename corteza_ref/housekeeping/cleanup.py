@@ -14,21 +14,10 @@ from ..format import layout
 from ..format.lines import open_regular, read_batches
 from ..format.tree import describe
 from ..reading.payloads import has_content
+from . import stores
 from .job import Action, cutoff, working_in
 from .manifest import IN_BACKUP, is_in_backup
 from .pins import is_pinned
-from .stores import (
-    PACKING,
-    RESTORING,
-    audit_root,
-    is_stale,
-    is_store,
-    real_path,
-    reason_to_leave,
-    staged_hash,
-    stores_and_files,
-    stream_of,
-)
 from .writers import is_held_open
 
 DEFAULT_DAYS = 7
@@ -36,11 +25,11 @@ DEFAULT_DAYS = 7
 
 def cleanup(root: str | os.PathLike[str], days: float = DEFAULT_DAYS, dry_run: bool = True) -> Iterator[Action]:
     """Consider each staging file, lock and reservation under `root`, and unless `dry_run`, remove the safe ones."""
-    folder, before = real_path(root), cutoff(days)
+    folder, before = stores.real_path(root), cutoff(days)
     os.scandir(folder).close()
     unlisted: list[OSError] = []
-    with nullcontext() if dry_run else working_in(audit_root(folder)):
-        for found in stores_and_files(folder, unlisted.append):
+    with nullcontext() if dry_run else working_in(stores.audit_root(folder)):
+        for found in stores.stores_and_files(folder, unlisted.append):
             try:
                 for action in _clean(found, before, dry_run):
                     yield action._replace(path=os.path.relpath(action.path, folder))
@@ -52,7 +41,7 @@ def cleanup(root: str | os.PathLike[str], days: float = DEFAULT_DAYS, dry_run: b
 
 
 def _clean(found: Path, before: float, dry_run: bool) -> Iterator[Action]:
-    in_store = is_store(found)
+    in_store = stores.is_store(found)
     folder, names = (found, sorted(os.listdir(found))) if in_store else (found.parent, [found.name])
     for name in names:
         if (kind := _kind(name, in_store)) and (action := _consider(folder / name, kind, before, dry_run)):
@@ -60,7 +49,7 @@ def _clean(found: Path, before: float, dry_run: bool) -> Iterator[Action]:
 
 
 def _kind(name: str, in_store: bool) -> str | None:
-    if name in (PACKING, RESTORING) or (in_store and staged_hash(name)):
+    if name in (stores.PACKING, stores.RESTORING) or (in_store and stores.staged_hash(name)):
         return "staging file"
     stem, suffix = os.path.splitext(name)
     if in_store:
@@ -89,12 +78,12 @@ def _consider(path: Path, kind: str, before: float, dry_run: bool) -> Action | N
 def _reason_to_keep(path: Path, kind: str, status: os.stat_result, before: float) -> str | None:
     if is_in_backup(path):
         return IN_BACKUP
-    if is_store(path.parent) and (reason := reason_to_leave(path.parent)):
+    if stores.is_store(path.parent) and (reason := stores.reason_to_leave(path.parent)):
         return reason
-    if status.st_mtime >= before or (kind == "lock" and not is_stale(status)):
+    if status.st_mtime >= before or (kind == "lock" and not stores.is_stale(status)):
         return "it is too recent"
     if kind == "staging file":
-        digest = staged_hash(path.name)
+        digest = stores.staged_hash(path.name)
         return _reason_to_keep_staging(path, digest, status) if digest else None
     if os.access(path, os.R_OK) and os.listdir(path):
         return "it holds something unknown"
@@ -108,8 +97,8 @@ def _reason_to_keep(path: Path, kind: str, status: os.stat_result, before: float
 
 
 def _reason_to_keep_staging(path: Path, digest: str, status: os.stat_result) -> str | None:
-    stream = stream_of(path.parent)
-    if not is_stale(status) and _is_regular(stream) and is_held_open(stream):
+    stream = stores.stream_of(path.parent)
+    if not stores.is_stale(status) and _is_regular(stream) and is_held_open(stream):
         return "its writer is still running"
     if not has_content(path, digest) or has_content(path.with_name(digest), digest):
         return None

@@ -128,6 +128,7 @@ def test_a_damaged_pack_gives_no_wrong_file(root, stream, tmp_path):
         restored = snapshot(tmp_path / str(at))
         assert restored.items() <= before.items()
         assert (result.exit_code == 0) == (restored == before)
+        assert cli("expire", root).exit_code == 0
 
 
 def test_jobs_take_turns(root, stream):
