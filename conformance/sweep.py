@@ -51,7 +51,8 @@ def sweep(
     try:
         examination.tier = _require_tracing()
         with tempfile.TemporaryDirectory(prefix="corteza-sweep-", ignore_cleanup_errors=True) as scratch:
-            _Sweep(program, options, settings, kinds, Path(scratch), progress).carry_out(examination)
+            driver = ProgramDriver(program, Path(scratch), options.timeout)
+            _Sweep(driver, options, settings, kinds, progress).carry_out(examination)
     except UnsweepableError as error:
         examination.problems.append(error.problem)
     except LaunchError as error:
@@ -72,16 +73,9 @@ def _require_tracing() -> str:
 
 class _Sweep:
     def __init__(
-        self,
-        program: Program,
-        options: Options,
-        settings: Settings,
-        kinds: list[str],
-        scratch: Path,
-        progress: Progress,
+        self, driver: ProgramDriver, options: Options, settings: Settings, kinds: list[str], progress: Progress
     ) -> None:
-        self.program, self.options, self.settings, self.kinds = program, options, settings, kinds
-        driver = ProgramDriver(program, scratch, options.timeout)
+        self.program, self.options, self.settings, self.kinds = driver.program, options, settings, kinds
         snapshots = partial(crash_points, seed=options.seed, point=options.point)
         self.clean = CleanRuns(driver, snapshots, ignore_stdout=options.ignore_stdout)
         self._require_point()
@@ -97,7 +91,7 @@ class _Sweep:
             self.plan,
             self.groups,
             keep_evidence=settings.report_dir is not None,
-            jobs=1 if program.shares_a_notice_file else settings.jobs or cores(),
+            jobs=1 if self.program.shares_a_notice_file else settings.jobs or cores(),
             stop=self._should_stop,
             progress=progress,
         )

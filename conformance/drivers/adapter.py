@@ -70,7 +70,7 @@ class AdapterDriver:
             values = Values(root, self.measured)
             for is_restart, steps in groupby(scenario.steps, lambda step: isinstance(step, Restart)):
                 if not is_restart:
-                    _Segment(self._config, root, values, scenario, self.latest, snapshot_before).play(list(steps))
+                    _Segment(self._config, scenario, values, self.latest, snapshot_before).play(list(steps))
         return self.latest
 
 
@@ -82,32 +82,25 @@ class _Segment:
     """The steps between two restarts, which make one observation."""
 
     def __init__(
-        self,
-        config: AdapterConfig,
-        root: Path,
-        values: Values,
-        scenario: Scenario,
-        into: Recording,
-        snapshot_before: CallFilter | None,
+        self, config: AdapterConfig, scenario: Scenario, values: Values, into: Recording, wanted: CallFilter | None
     ) -> None:
-        self._config = config
-        self._root = root
-        self._values = values
-        self._umask = scenario.umask
+        self._config, self._values, self._into = config, values, into
+        self._root = values.root
+        self._recorder = SnapshotRecorder(self._root, wanted)
         # Some scenarios move HOME, which must not hide what `pip install --user` put there.
         env = {"PYTHONUSERBASE": site.getuserbase(), **os.environ, **zone_variables(), **values.fill(scenario.env)}
-        self._env = {name: value for name, value in env.items() if value is not None}
+        self._options = {
+            "env": {name: value for name, value in env.items() if value is not None},
+            "umask": scenario.umask,
+            "watch": {call for step in scenario.steps if isinstance(step, Arm) for call in step.fault.watches},
+            "on_mutation": self._on_call if wanted else None,
+        }
         self._minds_ages = any(isinstance(step, Age) for step in scenario.steps)
-        self._watch = {call for step in scenario.steps if isinstance(step, Arm) for call in step.fault.watches}
-        self._into = into
         self._began = time.time()
-        self._recorder = SnapshotRecorder(root, snapshot_before)
-        self._watches_calls = snapshot_before is not None
         self._cleanup = ExitStack()
         self._processes: dict[str, AdapterProcess] = {}
         self._exchanges: list[Exchange] = []
         self._before: Snapshot = {}
-        self._states: list[Snapshot] = []
         self._planted: set[str] = set()
 
     def play(self, steps: Sequence[Step]) -> None:
@@ -124,7 +117,7 @@ class _Segment:
     def _take(self, step: Step) -> None:
         match step:
             case Send():
-                self._send(step, keep_states=True)
+                self._send(step, alone=True)
             case Together():
                 self._send_together(step.lanes)
             case Arm() if (process := self._process(step.process)).alive:
@@ -149,39 +142,26 @@ class _Segment:
     def _start(self, name: str) -> AdapterProcess:
         if not self._processes:
             self._before, self._planted = self._recorder.take(), set()
-        on_call = self._on_call if self._watches_calls else None
-        self._processes[name] = AdapterProcess(
-            self._config, self._root, self._cleanup, self._umask, on_call, self._env, self._watch
-        )
+        self._processes[name] = AdapterProcess(self._config, self._root, self._cleanup, **self._options)
         return self._processes[name]
 
     def _on_call(self, call: FileCall) -> None:
-        if not belongs_to_host(call.path) and (state := self._recorder.on_call(call)) is not None:
-            self._keep_state(state)
+        if not belongs_to_host(call.path):
+            self._recorder.on_call(call)
 
-    def _snapshot_and_keep(self) -> Snapshot:
-        self._keep_state(state := self._recorder.take())
-        return state
-
-    def _keep_state(self, state: Snapshot) -> None:
-        if self._states[-1:] != [state]:
-            self._states.append(state)
-
-    def _send(self, step: Send, *, keep_states: bool) -> None:
+    def _send(self, step: Send, *, alone: bool) -> None:
         process = self._process(step.process)
         if not process.alive:
             return
         effects = tuple(structs.replace(each, outcome=self._values.fill(each.outcome)) for each in step.effects)
         ages = self._ages()
-        disk = self._snapshot_and_keep if keep_states else self._recorder.take
-        exchange = process.exchange(step.process, self._values.fill(step.command), effects, self._recorder.take(), disk)
+        exchange = process.exchange(step.process, self._values.fill(step.command), effects, self._recorder, alone=alone)
         exchange.expected, exchange.ages_before, exchange.ages_after = step.expect, ages, self._ages()
         self._exchanges.append(exchange)
         if step.keep:
             self._values.kept[step.keep] = exchange.result
 
     def _send_together(self, lanes: Sequence[Sequence[Send]]) -> None:
-        """No states are kept meanwhile: a directory that others are writing cannot be read at one instant."""
         names = dict.fromkeys(step.process for lane in lanes for step in lane)
         for process in [self._start(name) for name in names if name not in self._processes]:
             process.greet()
@@ -193,7 +173,7 @@ class _Segment:
 
     def _send_lane(self, lane: Sequence[Send]) -> None:
         for step in lane:
-            self._send(step, keep_states=False)
+            self._send(step, alone=False)
 
     def _ages(self) -> dict[str, float]:
         return tampering.payload_ages(self._root) if self._minds_ages else {}
@@ -210,7 +190,7 @@ class _Segment:
         observation = Observation(
             before=_audit_files(self._before),
             after=_audit_files(disk),
-            states=[_audit_files(state) for state in self._states],
+            states=[_audit_files(state) for state in self._recorder.states],
             trace=[call for call in calls if not belongs_to_host(call.path)] if traces else None,
             faulted={place for subject in subjects for place in subject.faulted},
             planted=self._planted,

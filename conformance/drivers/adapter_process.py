@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import shlex
 import time
-from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
 from ..adapter.client import Client
 from ..adapter.diagnoses import AdapterError
 from ..adapter.protocol import REFERENCE_ADAPTER, Hello, Message
+from ..engine.snapshots import SnapshotRecorder
 from ..evidence.conversation import Exchange, Performed
-from ..evidence.snapshot import Snapshot
 from ..faults.handle import Handle
-from ..faults.model import FileCall, LaunchError, Operation, Place, Tier
+from ..faults.model import LaunchError, Place, Tier
 from ..faults.subject import Subject
 from ..faults.tiers import best_tier
 from ..scenarios.model import Effect
@@ -45,16 +45,9 @@ class AdapterConfig(Struct, frozen=True, kw_only=True):
 
 
 class AdapterProcess:
-    def __init__(
-        self,
-        config: AdapterConfig,
-        root: Path,
-        cleanup: ExitStack,
-        umask: int = 0o022,
-        on_mutation: Callable[[FileCall], object] | None = None,
-        env: Mapping[str, str] | None = None,
-        watch: Iterable[Operation] = (),
-    ) -> None:
+    """`options` are those of `Subject`."""
+
+    def __init__(self, config: AdapterConfig, root: Path, cleanup: ExitStack, **options: Any) -> None:
         self.alive = True
         self.death: str | None = None  # how a fault ended it, if that was no kill
         self.ended_under_fault = False
@@ -63,18 +56,8 @@ class AdapterProcess:
         own_limit = self._limit_file_size if config.hello and config.hello.can_limit_file_size else None
         tier = config.tier or best_tier()
         try:
-            self.subject = cleanup.enter_context(
-                Subject(
-                    config.adapter,
-                    root,
-                    tier,
-                    env=env,
-                    umask=umask,
-                    watch=watch,
-                    on_mutation=on_mutation,
-                    set_size_limit=own_limit,
-                )
-            )
+            subject = Subject(config.adapter, root, tier, set_size_limit=own_limit, **options)
+            self.subject = cleanup.enter_context(subject)
         except LaunchError as error:
             raise AdapterError("adapter-not-started", str(error)) from None
         self.client = Client(self.subject, config.step_timeout)
@@ -84,16 +67,18 @@ class AdapterProcess:
         return self.client.greet(self._config.start_timeout)
 
     def exchange(
-        self, name: str, command: Message, effects: tuple[Effect, ...], before: Snapshot, disk: Callable[[], Snapshot]
+        self, name: str, command: Message, effects: tuple[Effect, ...], recorder: SnapshotRecorder, *, alone: bool
     ) -> Exchange:
-        """`disk` takes a snapshot, at each effect and after the answer."""
+        """States are kept only if it is `alone`: a directory that others are writing cannot be read at one instant."""
         scripted = tuple(effect.name for effect in effects)
-        exchange = Exchange(process=name, command=command, scripted=scripted, before=before, sent_at=time.time())
+        exchange = Exchange(
+            process=name, command=command, scripted=scripted, before=recorder.take(), sent_at=time.time()
+        )
         unspent = [handle for handle in self.subject.armed if handle.active]
 
         def perform(asked: str) -> Message:
             outcome = _outcome(asked, effects, exchange.performed)
-            exchange.performed.append(Performed(asked, outcome, disk()))
+            exchange.performed.append(Performed(asked, outcome, recorder.take(keep=alone)))
             if any(effect.fatal and effect.name == asked for effect in effects):
                 self.kill()
             return outcome
@@ -103,7 +88,7 @@ class AdapterProcess:
             exchange.result, exchange.error = answer.get("result"), answer.get("error")
         except AdapterError as error:
             self._account_for(error)
-        exchange.after = disk()
+        exchange.after = recorder.take(keep=alone)
         exchange.answered_at = time.time()
         self._in_force.append((exchange, [handle for handle in unspent if handle.fired or handle.inferred]))
         return exchange

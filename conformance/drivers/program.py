@@ -67,7 +67,7 @@ class ProgramDriver:
     """Its directories are made in `scratch`. With no `timeout`, that of a faulted run follows from the clean runs."""
 
     def __init__(self, program: Program, scratch: Path, timeout: float | None = None) -> None:
-        self._program = program
+        self.program = program
         self._scratch = scratch
         self._timeout = timeout
         self._clean_seconds = 0.0
@@ -106,7 +106,7 @@ class ProgramDriver:
             root = Path(folder, "audit").resolve()
             root.mkdir(0o700)
             restore_snapshot(leftovers, root)
-            recording = run_program(self._program, root, timeout, faults, wanted, patience=2 * self._clean_calls + 20)
+            recording = run_program(self.program, root, timeout, faults, wanted, patience=2 * self._clean_calls + 20)
         result = result_of(recording)
         stdout = result.stdout.replace(os.fsencode(root.parent), b"{scratch}")  # so that runs can be compared
         recording.observations[0].program = structs.replace(result, stdout=stdout)
@@ -185,7 +185,7 @@ def _observe(
     observation = Observation(
         before=before,
         after=recorder.take_final(),
-        states=list(recorder.before_calls.values()),
+        states=recorder.states,
         trace=subject.trace,
         faulted=subject.faulted,
         killed=status != 0,  # a program that failed has one thing wrong with it, and what it left unwritten is no other

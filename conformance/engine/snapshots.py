@@ -22,6 +22,7 @@ class SnapshotRecorder:
     """A file is read again only if its status may hide a change, and snapshots share the entries that are equal."""
 
     def __init__(self, root: Path, wanted: CallFilter | None = None) -> None:
+        self.states: list[Snapshot] = []  # those that were kept, in order and without repeats
         self.before_calls: dict[int, Snapshot] = {}
         self._root = root
         self._wanted = wanted
@@ -31,17 +32,18 @@ class SnapshotRecorder:
         self._entries: dict[str, Entry] = {}
         self._versions: dict[str, tuple[int, ...]] = {}
 
-    def on_call(self, call: FileCall) -> Snapshot | None:
-        """Show it each traced call while the call is paused. Returns the snapshot, if one was wanted."""
-        index, self._calls = self._calls, self._calls + 1
-        if self._wanted and self._wanted(index, call):
-            self.before_calls[index] = self.take()
-        return self.before_calls.get(index)
+    def on_call(self, call: FileCall) -> None:
+        """Show it each traced call while the call is paused."""
+        if self._wanted and self._wanted(self._calls, call):
+            self.before_calls[self._calls] = self.take(keep=True)
+        self._calls += 1
 
-    def take(self) -> Snapshot:
+    def take(self, *, keep: bool = False) -> Snapshot:
         with self._lock:
             if (snapshot := take_snapshot(self._root, self._read)) != self._latest:
                 self._latest = snapshot
+            if keep and self.states[-1:] != [snapshot]:
+                self.states.append(self._latest)
             return self._latest
 
     def take_final(self) -> Snapshot:

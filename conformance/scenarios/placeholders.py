@@ -15,7 +15,7 @@ MEASURED = ("store_bytes", "turn_bytes")
 class Values:
     def __init__(self, root: Path, measured: Mapping[str, int]) -> None:
         self.kept: dict[str, Any] = {}
-        self._root = root
+        self.root = root
         self._measured = measured
 
     def fill(self, value: Any) -> Any:
@@ -30,7 +30,7 @@ class Values:
     def _resolve(self, placeholder: dict[str, Any]) -> Any:
         match placeholder[PLACEHOLDER]:
             case "dir":
-                return str(self._root / placeholder.get("join", ""))
+                return str(self.root / placeholder.get("join", ""))
             case "repeat":
                 return placeholder["text"] * placeholder["times"]
             case "kept":
@@ -43,7 +43,7 @@ class Values:
     def _ref(self, content: bytes) -> dict[str, Any]:
         """If the writer failed to store the text, the ref names a store that does not exist."""
         digest = sha256(content).hexdigest()
-        store = min((path.parent for path in self._root.rglob(digest)), default=self._root / "payloads" / "absent")
+        store = min((path.parent for path in self.root.rglob(digest)), default=self.root / "payloads" / "absent")
         return {"store": str(store), "hash": digest, "bytes": len(content), "format": "text", "status": "stored"}
 
 
