@@ -26,7 +26,7 @@ IN_BACKUP = "it is part of a backup"
 
 _HEADER_BYTES = 64
 CHUNK_BYTES = 1024 * 1024
-# zipfile raises RuntimeError, or a subclass, for encryption and for methods that it lacks, and overflows on a bad offset.
+# zipfile raises RuntimeError for encryption and for methods that it lacks, and OverflowError for a bad offset.
 _READ_ERRORS = (OSError, EOFError, KeyError, RuntimeError, OverflowError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
