@@ -75,8 +75,8 @@ class Disk(Files):
     def ensure_directory(self, path: Path) -> None:
         _really(super().ensure_directory, path)
 
-    def status(self, path: Path) -> os.stat_result:
-        _refuse()  # the lines are still in the buffer, so the file would look truncated
+    def status(self, path: Path) -> None:
+        return None
 
     def reopen(self, path: Path) -> int:
         _refuse()  # only a dead writer's stream is closed

@@ -4,7 +4,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 from .conditions import Condition
 
@@ -66,7 +66,7 @@ class Block(ABC):
     def _leave(self, error: BaseException | Condition | None) -> None:
         """This is called again if an interrupt cuts it short."""
 
-    def _statement_ended(self, watch: Any) -> None:
+    def _statement_ended(self, watch: object) -> None:
         if self._is_entered:
             self._leave(_EXIT_INTERRUPTED)
         self._is_entered, self._watch = False, None

@@ -18,7 +18,8 @@ class Files:
     touch = staticmethod(os.utime)
     remove_directory = staticmethod(os.rmdir)
 
-    def status(self, path: Path) -> os.stat_result:
+    def status(self, path: Path) -> os.stat_result | None:
+        """A subclass that holds writes back gives None, because its files would look truncated."""
         return os.lstat(path)
 
     def make_directory(self, path: Path) -> None:

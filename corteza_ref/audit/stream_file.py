@@ -130,7 +130,8 @@ class StreamFile:
     def _is_displaced(self) -> bool:
         """An error that says nothing about the file is no reason to abandon it."""
         try:
-            return not self._is_whole(self._files.status(self.path))
+            status = self._files.status(self.path)
+            return status is not None and not self._is_whole(status)
         except OSError as error:
             raise_if_interrupt(error)
             return error.errno in (errno.ENOENT, errno.ENOTDIR)

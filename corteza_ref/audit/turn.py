@@ -144,7 +144,7 @@ class Turn(Span):
     def record_metadata(self, metadata: Metadata | None) -> None:
         details = self._try_details(metadata) if self.writer.enabled else None
         fields = {"turn_id": self.id, "complete": details is not None, "details": details}
-        self.record("turn_metadata", lambda: fields)
+        self._record_here("turn_metadata", lambda: fields)
 
     def _note_start(self, written: bool) -> None:
         self.has_started = True

@@ -52,6 +52,11 @@ class Call:
         if not may_be_retried:
             self.settle()
 
+    def interrupted(self, interrupt: BaseException) -> None:
+        """The host's exception came in the middle of recording, and the call's own turn has no block to end it."""
+        if self.owns_turn:
+            self.turn.fail(interrupt)
+
     def settle(self) -> None:
         """No further attempt will come."""
         if self._give_up:

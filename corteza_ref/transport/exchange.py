@@ -77,9 +77,9 @@ class Exchange:
         self._ended = True
         try:
             self._conclude(raised, cancelled=cancelled)
-        except BaseException as interrupt:  # the call's own turn has no `with` block to end it
+        except BaseException as interrupt:
             self._record(Condition.of(interrupt), cancelled=False)
-            self._call.failed(Condition.of(interrupt), may_be_retried=False, redirected=False)
+            self._call.interrupted(interrupt)
             raise
 
     def _conclude(self, raised: Condition | None, *, cancelled: bool) -> None:

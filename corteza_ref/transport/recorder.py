@@ -70,8 +70,12 @@ class Recorder:
             _latest.set(call)
         # A payload is text, which an uploaded file is not. Hosted agents' sessions are set up with credentials.
         is_kept = endpoint.wire != UNMETERED and not request.headers.get("content-type", "").startswith("multipart/")
-        attempt = call.request.attempt(request.content if is_kept else b"", headers=_with_url_secrets(request))
-        return Exchange(call, attempt, self._count, premium_region(request.url.host, endpoint.model))
+        try:
+            attempt = call.request.attempt(request.content if is_kept else b"", headers=_with_url_secrets(request))
+            return Exchange(call, attempt, self._count, premium_region(request.url.host, endpoint.model))
+        except BaseException as interrupt:
+            call.interrupted(interrupt)
+            raise
 
     def settle(self) -> None:
         """The client is closing, so no retry will come."""

@@ -79,6 +79,17 @@ def test_a_task_that_outlives_its_turn_is_paid_for(server, writer, sent_in_turn)
     assert billed(writer.root) == [(None, None), *[(None, 0)] * sent_in_turn, (11, 0)]
 
 
+def test_a_calls_own_turn_is_ended_although_an_interrupt_came_before_its_request(writer, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("corteza_ref.audit.requests.capture_manifest", interrupt)
+    client = record_client(httpx2.Client(transport=httpx2.MockTransport(None)), writer)
+    with pytest.raises(KeyboardInterrupt):
+        client.post("http://127.0.0.1/v1/chat/completions", json={})
+    assert streams(writer.root)[0][-1]["termination"]["status"] == "interrupted"
+
+
 def test_the_fastapi_example(server, tmp_path, monkeypatch):
     pytest.importorskip("fastapi")
     server.script.extend([streamed(CHAT.opening, CHAT.closing)] * 2 + [whole(CHAT.reply)] * 2)
