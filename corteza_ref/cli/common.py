@@ -6,6 +6,7 @@ import os
 import sqlite3
 import sys
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ import click
 from ..format.redaction import Redactor
 from ..format.tree import describe
 from ..lazy_group import flush_stdout
+from ..reading.filters import Period
 from ..reading.sources import Streams
 from ..secret_options import secret_options as secret_options
 from ..terminal import printable
@@ -90,6 +92,49 @@ def days_option(default: float, meaning: str) -> Callable[[F], F]:
     return click.option("--days", type=_Days(min=0), default=default, show_default=True, help=meaning)
 
 
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not an ISO 8601 date or time, such as 2027-01-31 or 2027-01-31T09:00Z") from None
+
+
+def _zone(name: str) -> tzinfo:
+    if name == "UTC":
+        return UTC
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = "A system without zones gets them from `pip install tzdata`"
+        raise ValueError(f"{name!r} is not a known IANA time zone, such as America/Los_Angeles. {hint}") from None
+
+
+def period_options(function: F) -> F:
+    for option in (
+        click.option(
+            "--timezone",
+            type=_zone,
+            default="UTC",
+            show_default=True,
+            metavar="ZONE",
+            help="The IANA zone of days, months and times that name no zone.",
+        ),
+        click.option("--until", type=_time, metavar="TIME", help="Only before this date or time."),
+        click.option("--since", type=_time, metavar="TIME", help="Only from this date or time on."),
+    ):
+        function = option(function)
+    return function
+
+
+def period(since: datetime | None, until: datetime | None, zone: tzinfo) -> Period:
+    chosen = Period(since, until, zone)
+    if chosen.since and chosen.until and chosen.since >= chosen.until:
+        raise click.UsageError("--until must come after --since: the period ends just before it")
+    return chosen
+
+
 def apply_option(function: F) -> F:
     return click.option("--apply", is_flag=True, help="Do it. Without this, only show what would be done.")(function)
 
@@ -115,15 +160,20 @@ def streams_in(paths: Sequence[str]) -> Streams:
     return Streams([resolve_root(None, None)])
 
 
+def unread(streams: Streams) -> list[str]:
+    """A sentence for each thing that was not read, failures first."""
+    failed = [f"{skipped.path}: {skipped.reason}" for skipped in streams.failures]
+    left = [f"{skipped.path}: {skipped.reason}" for skipped in streams.skipped if not skipped.failed]
+    moved = [f"stream {trace.stream_id}: archived to {trace.pack or 'a pack elsewhere'}" for trace in streams.archived]
+    return [f"not read: {what}" for what in (*failed, *moved, *left)]
+
+
 def report_skipped(streams: Streams) -> None:
     """Name on stderr what was not read, and fail if that was everything."""
-    for skipped in sorted(streams.skipped, key=lambda skipped: not skipped.failed)[:_MAX_SKIPS_SHOWN]:
-        warn(f"not read: {skipped.path}: {skipped.reason}")
-    if (more := len(streams.skipped) - _MAX_SKIPS_SHOWN) > 0:
+    sentences = unread(streams)
+    for sentence in sentences[:_MAX_SKIPS_SHOWN]:
+        warn(sentence)
+    if (more := len(sentences) - _MAX_SKIPS_SHOWN) > 0:
         warn(f"not read: {more} more")
-    for trace in streams.archived[:_MAX_SKIPS_SHOWN]:
-        warn(f"not read: stream {trace.stream_id}: archived to {trace.pack or 'a pack outside these paths'}")
-    if (more := len(streams.archived) - _MAX_SKIPS_SHOWN) > 0:
-        warn(f"not read: {more} more archived streams")
     if streams.count == streams.refused:
         raise failure(f"no audit stream could be read in {', '.join(streams.paths)}")

@@ -19,6 +19,9 @@ _LACKS = {
     "lost_records": "lost records",
     "malformed_lines": "malformed lines",
     "other_version_records": "records of another version",
+    "streams_with_unknown_loss": "streams that may have lost an unknown number of records",
+    "skipped_paths": "paths that were not read",
+    "archived_streams": "streams that were archived elsewhere",
 }
 
 
@@ -29,7 +32,7 @@ _LACKS = {
 def command(paths: tuple[str, ...], output_format: str, secrets: list[str]) -> None:
     """Show calls, tokens and spend by model family, and when the model behind a route changed.
 
-    PATHS is one telemetry store (by default the user's), or audit directories, streams or - for standard input.
+    PATHS is one telemetry store (by default the user's), or audit directories, streams, packs or - for standard input.
     In audit records a turn's role is its route. Costs are estimates.
 
     \b

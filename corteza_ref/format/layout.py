@@ -15,6 +15,7 @@ ARCHIVED_SUFFIX = ".archived.json"  # Left where a stream was, when its pack lie
 PAYLOADS = "payloads"
 TOOL_WORKERS = "tool-workers"
 MAINTENANCE = "maintenance"
+ARCHIVE = "archive"  # Where packs go unless another folder is named.
 OUTCOME = "outcome.json"
 PACKED_FILES = "files"  # The folder in a pack that stands for the audit root.
 

@@ -16,7 +16,7 @@ from .documents import read_chunks
 from .events import EVENTS
 from .layout import StreamName, parse_stream_name
 from .lines import record_or_none
-from .tree import Node, Tree
+from .tree import Node, OnError, Tree
 
 _NUMBER = re.compile(r"[-._]([0-9]{1,5})")
 # Some rotators keep the extension last. Most stream ids end in `-1`, so only the content can confirm a match.
@@ -34,12 +34,13 @@ class _Part(NamedTuple):
     time: bytes | None
 
 
-def opening(tree: Tree, node: Node) -> bytes:
-    """A file's first block. Whoever reads the file reports its errors."""
+def opening(tree: Tree, node: Node, on_error: OnError = lambda _: None) -> bytes:
+    """A file's first block. Its errors can be left to whoever goes on to read the file."""
     try:
         with closing(read_chunks(tree, node)) as chunks:
             return next(chunks, b"").removeprefix(BOM_UTF8)
-    except OSError:
+    except OSError as error:
+        on_error(error)
         return b""
 
 

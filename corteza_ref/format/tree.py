@@ -192,7 +192,7 @@ def walk(
         folders = [node for node in nodes if node.is_dir or (into_packs and node.is_pack)]
         if folder.name == layout.PAYLOADS:
             for node in folders:
-                node.is_store = node.is_dir and (node.name in streams_beside or _is_store(tree, node))
+                node.is_store = node.is_dir and (node.name in streams_beside or _holds_payloads(tree, node))
         yield from nodes
         has_stores = any(node.name == layout.PAYLOADS for node in folders)
         stems = frozenset(layout.stream_stem(node.name) for node in nodes if has_stores and node.is_file)
@@ -207,7 +207,14 @@ def statuses(root: str | Path, on_error: OnError) -> Iterator[tuple[str, os.stat
         yield node.path[start:].replace(os.sep, "/"), node.status
 
 
-def _is_store(tree: Tree, folder: Node) -> bool:
+def is_store(tree: Tree, node: Node) -> bool:
+    """Whether a path that was given by itself is a payload store."""
+    return (
+        node.is_dir and Path(os.path.abspath(node.path)).parent.name == layout.PAYLOADS and _holds_payloads(tree, node)
+    )
+
+
+def _holds_payloads(tree: Tree, folder: Node) -> bool:
     """Someone's own folder may be called `payloads` too, and hold audit directories."""
     holds_more = False
     try:
@@ -223,7 +230,7 @@ def _is_store(tree: Tree, folder: Node) -> bool:
 def find_stores(root: str | Path, on_error: OnError) -> Iterator[Path]:
     """Yield every payload store on disk under `root`, or `root` itself if it is one."""
     root = Path(os.path.abspath(root))
-    if root.parent.name == layout.PAYLOADS and os.path.isdir(root) and _is_store(Disk(), given(root)):
+    if os.path.isdir(root) and is_store(Disk(), given(root)):
         yield root
     else:
         yield from (Path(node.path) for node in walk(root, on_error, into_stores=False) if node.is_store)

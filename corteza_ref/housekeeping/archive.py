@@ -28,7 +28,7 @@ from .stores import PACKING, audit_root, staged_hash
 from .writers import is_held_open, records_in
 
 DEFAULT_DAYS = 90
-DEFAULT_FOLDER = "archive"
+DEFAULT_FOLDER = layout.ARCHIVE
 
 
 class _KeptError(Exception):

@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from ..format import layout
+from ..format.documents import read_chunks
+from ..format.inventory import take_inventory
+from ..format.layout import ARCHIVED_SUFFIX
 from ..format.lines import MalformedError, open_regular, parse_json
 from ..format.redaction import Redactor
-from ..format.tree import describe, find_stores
+from ..format.tree import Disk, Node, describe, find_stores, given, walk
 from .sources import Streams
 from .streams import RecordLine, view_lines
 
@@ -62,7 +65,52 @@ def audit_payload_read(ref: Ref, redact: bool = True, secrets: Iterable[str] = (
 
 
 def payload_bytes(ref: Ref, root: Root = None) -> bytes:
-    """The exact, verified bytes."""
+    """The exact, verified bytes, from the store or else from the pack that it was archived into."""
+    try:
+        return _stored_bytes(ref, root)
+    except PayloadExpiredError:
+        raise
+    except PayloadMissingError:
+        if (data := _packed_bytes(ref, root)) is None:
+            raise
+    return data
+
+
+def _packed_bytes(ref: Ref, root: Root) -> bytes | None:
+    stream_id, digest = store_id(ref["store"]), ref["hash"]
+    nodes = _beside(Path(ref["store"])) if root is None else _under(root)
+    own = [node for node in nodes if node.named or node.name.startswith(f"{stream_id}.")]
+    with Disk() as disk:
+        found = take_inventory(disk, [node for node in own if node.is_pack or node.name.endswith(ARCHIVED_SUFFIX)])
+        for store in (store for store in found.stores if store.name == stream_id):
+            for node in (node for node in disk.children(store) if node.name == digest):
+                try:
+                    data = b"".join(read_chunks(disk, node))
+                except OSError as error:
+                    raise PayloadError(f"Audit payload cannot be read: {node.path}: {describe(error)}") from error
+                _require_hash(hashlib.sha256(data).hexdigest(), Path(store.path), digest)
+                return data
+    for path, reason in found.unreadable:
+        raise PayloadError(f"Audit payload cannot be read: {path}: {reason}")
+    for trace in found.archived:
+        pack = trace.pack or "a pack elsewhere"
+        raise PayloadMissingError(f"Audit payload missing or expired: stream {stream_id} was archived to {pack}")
+    return None
+
+
+def _under(root: str | os.PathLike[str]) -> Iterable[Node]:
+    return [given(root)] if os.path.isfile(root) else walk(root, lambda _: None, into_stores=False)
+
+
+def _beside(store: Path) -> Iterator[Node]:
+    """Where `archive` leaves a store's pack or trace. A recorded path may be any, so it is not searched at large."""
+    home = store.parent.parent
+    if os.path.isfile(trace := home / f"{store.name}{ARCHIVED_SUFFIX}"):
+        yield given(trace)
+    yield from _under((home.parent if home.name == layout.TOOL_WORKERS else home) / layout.ARCHIVE)
+
+
+def _stored_bytes(ref: Ref, root: Root) -> bytes:
     store, digest = locate(ref, root)
     with _opened(store, digest) as file:
         # A file of the wrong size may be of any size, so hash it before holding it.

@@ -31,16 +31,12 @@ class Skipped(NamedTuple):
     failed: bool = True  # False when it was left out on purpose.
 
 
-def _read_standard_input() -> bytes:
-    return cast(BufferedIOBase, sys.stdin.buffer).read1(BLOCK_BYTES)
-
-
 class Streams:
     """Directories, packs, files or standard input. What is not read is listed in `skipped` and `archived`."""
 
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         self.paths = [os.fspath(path) for path in paths]
-        self.read_standard_input: Callable[[], bytes] = _read_standard_input
+        self.before_reading_input: Callable[[], None] = lambda: None  # Reading a pipe may wait for long.
         self.skipped: list[Skipped] = []
         self.archived: list[Archived] = []
         self.count = 0
@@ -55,7 +51,7 @@ class Streams:
                 yield from self._if_stream(node, iter(lines), lines.starts)
         if STANDARD_INPUT in self.paths:
             node = Node(STANDARD_INPUT, STANDARD_INPUT, 0, 0, named=True)
-            yield from self._if_stream(node, split_lines(iter(self.read_standard_input, b"")), [(1, node.path)])
+            yield from self._if_stream(node, split_lines(iter(self._read_input, b"")), [(1, node.path)])
 
     @property
     def failures(self) -> list[Skipped]:
@@ -64,6 +60,10 @@ class Streams:
     def place(self, line: int) -> tuple[str, int]:
         """The file that holds a line of the current stream, and the line's number there."""
         return place(self._starts, line)
+
+    def _read_input(self) -> bytes:
+        self.before_reading_input()
+        return cast(BufferedIOBase, sys.stdin.buffer).read1(BLOCK_BYTES)
 
     def _take_inventory(self, disk: Disk) -> Inventory:
         found = take_inventory(disk, [given(path) for path in self.paths if path != STANDARD_INPUT])
@@ -110,4 +110,4 @@ class Streams:
             self.skipped.append(Skipped(node.path, f"it holds no record that can be read: {cause}"))
 
     def _skip(self, error: OSError) -> None:
-        self.skipped.append(Skipped(error.filename, describe(error)))
+        self.skipped.append(Skipped(str(error.filename), describe(error)))

@@ -1,11 +1,10 @@
 """Running totals for one family. They hold numbers and names, never conversation text."""
 
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import msgspec
 
 from ..providers.model_ids import UNKNOWN, identifier
-from .generation import Generation
 
 Amount = TypeVar("Amount", int, float)
 
@@ -23,6 +22,25 @@ class Tally(msgspec.Struct, Generic[Amount]):
             self.total = amount if self.total is None else self.total + amount
 
 
+class Counted(Protocol):
+    """What the counters take from a call, which may be a `Generation` or an audit record."""
+
+    @property
+    def finish_reason(self) -> str | None: ...
+    @property
+    def provider(self) -> str: ...
+    @property
+    def input_tokens(self) -> int | None: ...
+    @property
+    def output_tokens(self) -> int | None: ...
+    @property
+    def reasoning_tokens(self) -> int | None: ...
+    @property
+    def cache_read_tokens(self) -> int | None: ...
+    @property
+    def cache_write_tokens(self) -> int | None: ...
+
+
 class Counters(msgspec.Struct):
     calls: int = 0
     errors: int = 0
@@ -35,7 +53,7 @@ class Counters(msgspec.Struct):
     provider: str = UNKNOWN
     last_seen: str | None = None
 
-    def add(self, generation: Generation, cost: float | None, ts: str | None) -> None:
+    def add(self, generation: Counted, cost: float | None, ts: str | None) -> None:
         self.calls += 1
         self.errors += generation.finish_reason == "error"
         self.input_tokens.add(generation.input_tokens)

@@ -1,32 +1,28 @@
 """The counters and drift that an audit directory implies. Each attempt is a call, and its turn's role is its route."""
 
-import json
-import sqlite3
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import lru_cache
+from itertools import count
+from typing import Any
 
 import msgspec
 
-from ..format.lines import Record, is_current
-from ..format.spill import scratch_database
+from ..format.spill import Spool, scratch_database
+from ..providers import model_ids
 from ..providers.endpoints import SIDE_WIRES
-from ..providers.finish import finish_reason
-from ..providers.model_ids import UNKNOWN, identifier
+from ..providers.finish import FinishReason, finish_reason
+from ..providers.model_ids import UNKNOWN
 from ..providers.usage import REASONING, find_count
-from ..providers.values import count_at, text_at
-from ..reading.projection import read_counts
+from ..reading.projection import Counts, Gap, RequestEnd, RequestError, RequestStart, Scanner, TurnEnd, TurnStart
 from ..reading.sources import Streams
-from ..reading.streams import RecordLine, view_lines
 from .counters import Counters
 from .drift import DEFAULT_ROUTE, Sighting, change, logged
-from .generation import Generation
 from .store import Summary
 
-# Keyed by id, so that a copied stream counts once, and on disk, so that calls can be put in order in bounded memory.
-_SCRATCH = """
-CREATE TABLE calls (turn, attempt, ts, ended, facts, PRIMARY KEY (turn, attempt));
-CREATE TABLE turns (turn PRIMARY KEY, role, has_usage);
-CREATE TABLE gaps (gap PRIMARY KEY, lost);
-"""
+_NO_COUNTS = Counts()
+# The same few names come with every call.
+_identifier, _family = lru_cache(1024)(model_ids.identifier), lru_cache(1024)(model_ids.family)
 
 
 class Lacks(msgspec.Struct):
@@ -37,80 +33,107 @@ class Lacks(msgspec.Struct):
     lost_records: int = 0
     malformed_lines: int = 0
     other_version_records: int = 0
+    streams_with_unknown_loss: int = 0
+    skipped_paths: int = 0
+    archived_streams: int = 0
+
+
+class _Turn(msgspec.Struct, array_like=True, gc=False, tag=True):
+    key: str
+    role: str | None
+    has_usage: bool
+
+
+class _Call(msgspec.Struct, array_like=True, gc=False, tag=True):
+    """The start or the ending of an attempt, keyed by its turn."""
+
+    key: str
+    position: int  # Among all the records read, which orders calls of the same time.
+    attempt: str | None
+    ts: str | None
+    provider: str
+    is_ended: bool = False
+    is_side_call: bool = False
+    model: str = UNKNOWN
+    finish_reason: FinishReason | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost: float | None = None
 
 
 def summarise(streams: Streams) -> tuple[Summary, Lacks]:
-    lacks = Lacks()
-    with closing(scratch_database(_SCRATCH)) as db:
-        for _, batches in streams:
-            for number, line in enumerate(view_lines(batches, None)):
-                if not isinstance(line, RecordLine):
-                    lacks.malformed_lines += 1
-                elif is_current(line.record):
-                    _note(db, line.record, number)
-                else:
-                    lacks.other_version_records += 1
-        lacks.unresolved_calls, lacks.turns_without_request_records, lost = db.execute(
-            "SELECT (SELECT count(*) FROM calls WHERE NOT ended),"
-            " (SELECT count(*) FROM turns WHERE has_usage AND turn NOT IN (SELECT turn FROM calls)),"
-            " (SELECT total(lost) FROM gaps)"
-        ).fetchone()
-        lacks.lost_records = int(lost)
-        return _replay(db), lacks
+    scanner = Scanner(streams, (TurnStart, TurnEnd, RequestStart, RequestEnd, RequestError))
+    positions = count()
+    # Rows are grouped by turn, so that a copied stream counts once. Drift needs them in order of time, on disk.
+    with (
+        closing(Spool[_Turn | _Call](_Turn | _Call)) as rows,
+        closing(scratch_database("CREATE TABLE calls (ts, family, route, model, provider, position)")) as database,
+    ):
+        for path, batches in streams:
+            for events in scanner.scan(path, batches):
+                rows.rows += [_row(event, next(positions)) for event in events if type(event) is not Gap]
+                rows.settle()
+        summary, lacks = Summary(), Lacks(**msgspec.structs.asdict(scanner.damage))
+        database.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", _count(rows.groups(), summary, lacks))
+        _replay(database.execute("SELECT * FROM calls ORDER BY julianday(ts), position"), summary)
+    lacks.skipped_paths, lacks.archived_streams = len(streams.skipped), len(streams.archived)
+    summary.families = dict(sorted(summary.families.items()))
+    return summary, lacks
 
 
-def _note(db: sqlite3.Connection, record: Record, number: int) -> None:
-    kind = record["type"]
-    if kind == "gap":
-        gap = f"{_key(record, 'stream_id')} {number}"
-        db.execute("REPLACE INTO gaps VALUES (?, ?)", (gap, count_at(record, "lost_records")))
-    elif kind in ("turn_start", "turn_end"):
-        db.execute(
-            "INSERT INTO turns VALUES (?, ?, ?) ON CONFLICT (turn) DO UPDATE"
-            " SET has_usage = has_usage OR excluded.has_usage",
-            (_key(record, "turn_id"), identifier(record.get("role")), bool(record.get("usage"))),
-        )
-    elif kind in ("request_start", "request_end", "request_error"):
-        ended = kind != "request_start"
-        db.execute(
-            f"INSERT OR {'REPLACE' if ended else 'IGNORE'} INTO calls VALUES (?, ?, ?, ?, ?)",
-            (_key(record, "turn_id"), _key(record, "attempt_id"), identifier(record.get("ts")), ended, _facts(record)),
-        )
-
-
-def _key(record: Record, name: str) -> str:
-    return ascii(record.get(name))
-
-
-def _facts(record: Record) -> str:
-    counts = read_counts(record.get("usage"))
-    failed = record["type"] == "request_error"
-    fields = {
-        "finish_reason": "error" if failed else finish_reason(text_at(record, "stop_reason")),
-        "model": identifier(record.get("reported_model")) or UNKNOWN,
-        "provider": identifier(record.get("provider")) or UNKNOWN,
-        "input_tokens": counts.input_tokens,
-        "output_tokens": counts.output_tokens,
-        "reasoning_tokens": find_count(record.get("raw_usage"), REASONING),
-        "cache_read_tokens": counts.cache_read_input_tokens,
-        "cache_write_tokens": counts.cache_creation_input_tokens,
-    }
-    return json.dumps([fields, counts.cost, record.get("wire") in SIDE_WIRES])
-
-
-def _replay(db: sqlite3.Connection) -> Summary:
-    summary = Summary()
-    calls = db.execute(
-        "SELECT ts, role, facts FROM calls LEFT JOIN turns USING (turn) ORDER BY julianday(ts), calls.rowid"
+def _row(event: TurnStart | TurnEnd | RequestStart | RequestEnd, position: int) -> _Turn | _Call:
+    key = event.turn_id or ""
+    if isinstance(event, RequestStart):
+        return _Call(key, position, event.attempt_id, event.ts, _identifier(event.provider) or UNKNOWN)
+    if not isinstance(event, RequestEnd):
+        return _Turn(key, _identifier(event.role), type(event) is TurnEnd and event.usage not in (None, _NO_COUNTS))
+    usage = event.usage or _NO_COUNTS
+    return _Call(
+        key,
+        position,
+        event.attempt_id,
+        event.ts,
+        _identifier(event.provider) or UNKNOWN,
+        True,
+        event.wire in SIDE_WIRES,
+        _identifier(event.reported_model) or UNKNOWN,
+        "error" if type(event) is RequestError else finish_reason(event.stop_reason),
+        usage.input_tokens,
+        usage.output_tokens,
+        find_count(event.raw_usage, REASONING),
+        usage.cache_read_input_tokens,
+        usage.cache_creation_input_tokens,
+        usage.cost,
     )
-    for ts, role, facts in calls:
-        fields, cost, is_side_call = json.loads(facts)
-        generation = Generation(text="", raw_chars=0, truncated_by_us=False, **fields)
-        summary.families.setdefault(generation.family, Counters()).add(generation, cost, ts)
-        if generation.model != UNKNOWN and not is_side_call:
-            route, seen = role or DEFAULT_ROUTE, Sighting(generation.model, generation.provider)
-            if entry := change(route, summary.current.get(route), seen, ts or UNKNOWN):
+
+
+def _count(turns: Iterable[list[_Turn | _Call]], summary: Summary, lacks: Lacks) -> Iterator[tuple[Any, ...]]:
+    """Add each call to its family's counters, and yield what depends on its place in time."""
+    for rows in turns:
+        calls: dict[str | None, _Call] = {}
+        role, has_usage = None, False
+        for row in rows:
+            if isinstance(row, _Turn):
+                role, has_usage = role or row.role, has_usage or row.has_usage
+            elif row.is_ended or row.attempt not in calls:
+                calls[row.attempt] = row
+        lacks.turns_without_request_records += has_usage and not calls
+        for call in calls.values():
+            lacks.unresolved_calls += not call.is_ended
+            family = _family(call.model)
+            (summary.families.get(family) or summary.families.setdefault(family, Counters())).add(call, call.cost, None)
+            route = None if call.is_side_call or call.model == UNKNOWN else role or DEFAULT_ROUTE
+            yield model_ids.identifier(call.ts), family, route, call.model, call.provider, call.position
+
+
+def _replay(calls: Iterable[tuple[Any, ...]], summary: Summary) -> None:
+    for ts, family, route, model, provider, _ in calls:
+        counters = summary.families[family]
+        counters.provider, counters.last_seen = provider, ts or counters.last_seen
+        if route is not None and (seen := Sighting(model, provider)) != (before := summary.current.get(route)):
+            if entry := change(route, before, seen, ts or UNKNOWN):
                 summary.drift = logged(entry, summary.drift)
             summary.current[route] = seen
-    summary.families = dict(sorted(summary.families.items()))
-    return summary

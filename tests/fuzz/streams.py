@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 from unittest import mock
 
 from corteza_conformance.evidence.decoding import Decoder, Invalid, Malformed, OtherVersion
@@ -10,6 +11,7 @@ from corteza_conformance.evidence.snapshot import Entry
 from corteza_ref import Redactor
 from corteza_ref.format import lines
 from corteza_ref.reading.outline import Outline
+from corteza_ref.reading.sources import Streams
 from corteza_ref.reading.streams import RecordLine, view_lines
 from corteza_ref.reading.totals import sum_usage
 from corteza_ref.telemetry.from_audit import summarise
@@ -48,11 +50,12 @@ def probe(data):
     _outline(redacted)
 
     findings, summary = _judged(data)
-    usage = sum_usage([("w1.jsonl", batches)])
+    with mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(data))):
+        usage = sum_usage(Streams(["-"]))
+        sys.stdin.seek(0)
+        _, lacks = summarise(Streams(["-"]))
     assert (summary.records, summary.malformed_lines) == (len(records), len(expected) - len(records))
-    assert (
-        usage.lacks.malformed_lines == summarise([("w1.jsonl", batches)])[1].malformed_lines == summary.malformed_lines
-    )
+    assert usage.lacks.malformed_lines == lacks.malformed_lines == summary.malformed_lines
     if not any(rule in ("record.schema", "record.limit", "turn.ended-once") for rule, _ in findings):
         total = usage.total
         assert (total.turns, total.unresolved_turns) == (summary.turns, summary.unresolved_turns)

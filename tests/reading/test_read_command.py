@@ -136,3 +136,19 @@ def test_a_closed_pipe_is_quiet(tmp_path, output_format):
 @pytest.mark.parametrize("words", ["", *SUBCOMMANDS, "payload show", "payload pin", "payload unpin"])
 def test_help_has_an_example(words):
     assert "Example" in cli(*words.split(), "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("status", "shown"),
+    [("done", ["parent", "r1", "c1", "child"]), ("ran", ["parent", "c1"]), ("unresolved", ["parent", "child"])],
+)
+def test_the_tree_is_filtered_by_status(root, status, shown):
+    result = cli("read", root, "--status", status)
+    assert [name for _, kind, name in skeleton(result.stdout)[:-1] if kind not in ("stream", "!")] == shown
+    assert "(1 matching)" in result.stdout
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("output_format", ["tree", "jsonl"])
+def test_a_filter_that_matches_nothing_says_so(root, output_format):
+    assert "no record matches" in cli("read", root, "--format", output_format, "--status", "eror").stderr

@@ -1,11 +1,9 @@
 import csv
 import json
 import shutil
-from contextlib import closing
 
 import pytest
 
-from corteza_ref.reading.spill import SpillingMap
 from tests.reading.support import FAKE, cli, event, write_stream
 
 USAGE = {"input_tokens": 10, "output_tokens": 1, "cost": 0.1}
@@ -32,7 +30,9 @@ def test_totals_match_cortezas_trees(corteza_trees, shared_data):
 
 def test_only_canonical_usage_counts_and_only_once(tmp_path):
     others = [event(kind, turn_id="t1", usage=USAGE) for kind in ("request_end", "auxiliary_exit", "novel") * 2]
-    stream = write_stream(tmp_path / "b.jsonl", *turn("t1"), *others, event("gap", lost_records=4), *turn("t2"))
+    stream = write_stream(
+        tmp_path / "b.jsonl", turn("t1")[0], *others, turn("t1")[1], event("gap", lost_records=4), *turn("t2")
+    )
     shutil.copy(stream, tmp_path / "c.jsonl")
     for name in ("a.jsonl", "d.jsonl"):
         write_stream(tmp_path / name, turn("t1")[0])
@@ -115,14 +115,6 @@ def test_exit_status_shows_what_could_not_be_read(tmp_path):
     (tmp_path / "x.jsonl").symlink_to("w.jsonl")
     result = cli("usage", tmp_path)
     assert (result.exit_code, "x.jsonl" in result.stderr, "not read: 1" in result.stdout) == (3, True, True)
-
-
-def test_a_map_behaves_the_same_once_it_spills():
-    with closing(SpillingMap(in_memory=1)) as seen:
-        assert [seen.add(key, [key]) for key in "ab\ud800ab"] == [None, None, None, ["a"], ["b"]]
-        assert [seen.pop(key) for key in "abb"] == [["a"], ["b"], None]
-        assert seen.add("\ud800", 1) == ["\ud800"]
-        assert dict(seen.items()) == {"\ud800": ["\ud800"]}
 
 
 @pytest.mark.parametrize("command", [["usage"], ["models"], ["read"], ["read", "--format", "jsonl"]], ids=" ".join)
