@@ -103,6 +103,7 @@ class Attempt(Span):
             self._request, self._number, self.id, self._is_started = request, 1, f"{request.id}:1", False
         if not self._is_started:
             self._record_start()
+            self._is_started = True  # also when a fork inherited the turn, which counts the start as lost
 
     def _record_start(self) -> None:
         self._turn.record("request_start", self._start_fields, self._note_start)

@@ -124,7 +124,9 @@ class Turn(Span):
         """Start a turn for work that has outlived this one. It has this one's labels, and names it as its parent."""
         labels = {name: label for name, label in self._start.items() if name not in ("origin", "provider", "model")}
         origin = {"kind": "follow_up"}
-        return self.writer.turn(parent=self.context(), origin=origin, provider=provider, model=model, **labels)
+        turn = self.writer.turn(parent=self.context(), origin=origin, provider=provider, model=model, **labels)
+        turn.credentials = self.credentials
+        return turn
 
     def record(self, event_type: str, build: Build, note: Note | None = None) -> bool:
         """Write one of this turn's records. Nothing may follow the ending, so a later one is counted as lost."""
@@ -144,7 +146,7 @@ class Turn(Span):
     def record_metadata(self, metadata: Metadata | None) -> None:
         details = self._try_details(metadata) if self.writer.enabled else None
         fields = {"turn_id": self.id, "complete": details is not None, "details": details}
-        self._record_here("turn_metadata", lambda: fields)
+        self.record("turn_metadata", lambda: fields)
 
     def _note_start(self, written: bool) -> None:
         self.has_started = True

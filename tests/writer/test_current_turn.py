@@ -163,3 +163,12 @@ def test_an_attempt_that_outlives_its_turn_is_billed_once_to_a_follow_up(bench, 
     assert start.get("continues_attempt") == (None if starts_late else f"{turn.id}:r2:1")
     rules, summary = checked(bench.root)
     assert (rules, summary.input_tokens, bench.notices) == (set() if starts_late else {"effect.unresolved"}, 20, [])
+
+
+def test_a_follow_up_keeps_the_requests_credentials_out_of_its_errors(bench):
+    key = "hunter2" * 3
+    with bench.writer.turn() as turn:
+        late = attempt(turn, headers={"Authorization": f"Bearer {key}"})
+    late.fail(ValueError(f"refused {key}"))
+    assert bench.only("request_error")["condition_message"] == "refused [REDACTED]"
+    assert key not in bench.writer.stream.path.read_text()
