@@ -200,6 +200,8 @@ class Attempt(Span):
         return {name: as_text(value) for name, value in lowered if name in _KEPT_HEADERS}
 
     def _usage(self, raw_usage: JsonObject, model: str | None) -> JsonObject:
+        if self._request.wire == "embeddings" and "prompt_tokens" in raw_usage:
+            raw_usage = {"completion_tokens": 0, **raw_usage}  # it has no output, so the count is not unknown
         return {**normalise_usage(raw_usage), "cost": self._cost(raw_usage, model)}
 
     def _cost(self, raw_usage: JsonObject, model: str | None) -> float | None:

@@ -65,6 +65,14 @@ def test_a_billed_call_is_priced_or_makes_coverage_partial(call, answer, million
     assert checked_totals(writer.root)[0] == 1
 
 
+def test_an_embedding_keeps_its_raw_usage_and_has_no_output(server, writer):
+    server.script.append(whole(VECTORS))
+    with record_client(CHAT.client(server.url), writer) as client:
+        embed(client)
+    [ending] = endings(writer)
+    assert (ending["raw_usage"], ending["usage"]["output_tokens"]) == (VECTORS["usage"], 0)
+
+
 def test_an_upload_is_sent_whole_and_not_stored(server, writer):
     server.script.append(whole(HEARD))
     with record_client(CHAT.client(server.url), writer) as client:

@@ -45,6 +45,8 @@ _TABLE_PATHS = {path for paths in arithmetic.SOURCES.values() for path in paths}
 
 def judge_request_usage(stream: StreamScan, record: Ending, line: int) -> None:
     raw, usage = record.raw_usage, record.usage
+    if record.wire == "embeddings" and type(raw) is dict and usage and usage.output_tokens == 0:
+        raw = {"completion_tokens": 0, **raw}  # it has no output, so this zero is not invented
     if not raw and not usage:
         stream.judgement.exercise(USAGE_NOT_INVENTED, USAGE_UNKNOWN_COST)
     elif not (type(raw) is dict and usage and _is_plain_copy(raw, usage)):
