@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import subprocess
+import time
 from collections.abc import Callable
-from typing import NoReturn
+from contextlib import suppress
+from typing import NoReturn, TypeVar
 
 import msgspec
 
@@ -23,10 +25,18 @@ _GRACE_SECONDS = 2.0
 _QUOTED_CHARS = 300
 _STDERR_LINES = 20
 _SHOWN_BYTES = 2000
+_POLL_SECONDS = 0.25
+
+T = TypeVar("T")
 
 
 class Client:
-    def __init__(self, subject: Subject, step_timeout: float) -> None:
+    """While the adapter is silent, `on_silence` is told for how many seconds. It may raise to end the wait."""
+
+    def __init__(
+        self, subject: Subject, step_timeout: float, on_silence: Callable[[float], None] = lambda seconds: None
+    ) -> None:
+        self._on_silence = on_silence
         self.conversation: list[bytes] = []
         self._subject = subject
         self._pipes = Pipes(subject.stdin, subject.stdout, subject.stderr)
@@ -74,8 +84,8 @@ class Client:
         """End stdin, and expect a quiet exit."""
         self._pipes.close_stdin()
         try:
-            status = self._subject.wait(self._step_timeout)
-        except subprocess.TimeoutExpired:
+            status = self._wait(self._subject.wait, self._step_timeout)
+        except TimeoutError:
             raise self._diagnosis(
                 "adapter-hang", f"The adapter still ran {self._step_timeout:g} s after its stdin ended."
             ) from None
@@ -95,9 +105,17 @@ class Client:
         self.conversation.append(b"> " + line[:_SHOWN_BYTES])
         self._pipes.write(line + b"\n")
 
+    def _wait(self, get: Callable[[float], T], timeout: float) -> T:
+        started = time.monotonic()
+        while (left := started + timeout - time.monotonic()) > 0:
+            with suppress(TimeoutError, subprocess.TimeoutExpired):
+                return get(min(left, _POLL_SECONDS))
+            self._on_silence(time.monotonic() - started)
+        raise TimeoutError
+
     def _receive(self, timeout: float) -> Message:
         try:
-            line = self._pipes.read_line(timeout)
+            line = self._wait(self._pipes.read_line, timeout)
         except TimeoutError:
             self._diagnose_silence(timeout)
         except FloodError as flood:

@@ -121,7 +121,7 @@ class _Segment:
             case Together():
                 self._send_together(step.lanes)
             case Arm() if (process := self._process(step.process)).alive:
-                process.subject.arm(step.fault)
+                process.arm(step.fault)
             case Lift():
                 self._process(step.process).subject.lift()
             case Kill():
@@ -187,7 +187,14 @@ class _Segment:
         disk = self._recorder.take_final()
         calls = [call for trace in traces for call in trace]
         outcomes = [effect.outcome for exchange in self._exchanges for effect in exchange.performed]
+        handles = [handle for subject in subjects for handle in subject.armed]
+        counted = [process.descriptors for process in processes if process.descriptors is not None]
+        met_a_fault = any(exchange.faulted for exchange in self._exchanges)
         observation = Observation(
+            occupied={each.occupied for each in handles if each.occupied and each.fault.at_first_sight},
+            refused_stderr=b"".join(data for each in subjects for data in each.refused_stderr).decode(errors="replace"),
+            descriptors=max(counted, default=None),
+            longest_wait=max(process.longest_wait for process in processes) if met_a_fault else None,
             before=_audit_files(self._before),
             after=_audit_files(disk),
             states=[_audit_files(state) for state in self._recorder.states],
@@ -207,10 +214,10 @@ class _Segment:
             root=str(self._root),
             exchanges=self._exchanges,
             deaths=deaths,
+            hangs=[process.hang for process in processes if process.hang],
             host_files={path: entry for path, entry in disk.items() if belongs_to_host(path)},
             host_calls=[call for call in calls if belongs_to_host(call.path)],
         )
-        handles = [handle for subject in subjects for handle in subject.armed]
         self._into.observations.append(observation)
         self._into.snapshots = self._recorder.before_calls
         self._into.fired += [handle.fault for handle in handles if handle.fired]

@@ -15,14 +15,20 @@ from ..adapter.diagnoses import AdapterError
 from ..adapter.protocol import REFERENCE_ADAPTER, Hello, Message
 from ..engine.snapshots import SnapshotRecorder
 from ..evidence.conversation import Exchange, Performed
+from ..faults.errnos import TRANSIENT
 from ..faults.handle import Handle
-from ..faults.model import LaunchError, Place, Tier
+from ..faults.model import Fault, LaunchError, Place, Tier
 from ..faults.subject import Subject
 from ..faults.tiers import best_tier
+from ..rules.host import PATIENCE_SECONDS, SPARE_DESCRIPTORS
 from ..scenarios.model import Effect
 
 START_TIMEOUT = 30.0
 STEP_TIMEOUT = 20.0
+
+_ENDLESS_RETRIES = 10_000  # so many failed calls in one command, and past the host's patience, are a hang
+_CLOSING_SECONDS = 0.2  # for descriptors that close in the background
+_RUNTIME_DESCRIPTORS = 24  # what a runtime may open for itself after its hello
 
 
 class AdapterConfig(Struct, frozen=True, kw_only=True):
@@ -50,7 +56,11 @@ class AdapterProcess:
     def __init__(self, config: AdapterConfig, root: Path, cleanup: ExitStack, **options: Any) -> None:
         self.alive = True
         self.death: str | None = None  # how a fault ended it, if that was no kill
+        self.hang: str | None = None  # how it kept the host waiting after a fault, if it had to be killed for that
+        self.descriptors: int | None = None  # what it held after its last command
+        self.longest_wait = 0.0  # for one message, once a fault had fired
         self.ended_under_fault = False
+        self._earlier_failures = 0
         self._config = config
         self._in_force: list[tuple[Exchange, list[Handle]]] = []
         own_limit = self._limit_file_size if config.hello and config.hello.can_limit_file_size else None
@@ -60,11 +70,17 @@ class AdapterProcess:
             self.subject = cleanup.enter_context(subject)
         except LaunchError as error:
             raise AdapterError("adapter-not-started", str(error)) from None
-        self.client = Client(self.subject, config.step_timeout)
+        self.client = Client(self.subject, config.step_timeout, self._on_silence)
         cleanup.callback(self._clean_up)
 
     def greet(self) -> Hello:
-        return self.client.greet(self._config.start_timeout)
+        hello = self.client.greet(self._config.start_timeout)
+        self._first_descriptors = self.subject.descriptors()
+        return hello
+
+    def arm(self, fault: Fault) -> None:
+        """A lasting fault holds until the scenario lifts it, unless it is one that runtimes retry without limit."""
+        self.subject.arm(fault).gives_way &= fault.errno in TRANSIENT
 
     def exchange(
         self, name: str, command: Message, effects: tuple[Effect, ...], recorder: SnapshotRecorder, *, alone: bool
@@ -75,6 +91,7 @@ class AdapterProcess:
             process=name, command=command, scripted=scripted, before=recorder.take(), sent_at=time.time()
         )
         unspent = [handle for handle in self.subject.armed if handle.active]
+        self._earlier_failures = self._failures()
 
         def perform(asked: str) -> Message:
             outcome = _outcome(asked, effects, exchange.performed)
@@ -107,6 +124,10 @@ class AdapterProcess:
         """Let it exit, and settle which faults were in force for each command: a weak tier knows only now."""
         self.ended_under_fault = any(handle.active for handle in self.subject.armed)
         if self.alive:
+            self._earlier_failures = self._failures()
+            if (self._count_descriptors() or 0) > SPARE_DESCRIPTORS:
+                time.sleep(_CLOSING_SECONDS)
+                self._count_descriptors()
             try:
                 self.client.finish()
             except AdapterError as error:
@@ -118,10 +139,31 @@ class AdapterProcess:
             exchange.faulted = {place for handle in handles if handle.fired for place in _reach(handle)}
             exchange.outlasted = any(handle.gave_way for handle in handles)
 
+    def _count_descriptors(self) -> int | None:
+        """Those on the audit directory, or all that are new since the hello if that is far more."""
+        if (now := self.subject.descriptors()) and self._first_descriptors:
+            self.descriptors = max(now.audit, now.total - self._first_descriptors.total - _RUNTIME_DESCRIPTORS)
+        return self.descriptors
+
+    def _failures(self) -> int:
+        return sum(handle.failures for handle in self.subject.armed)
+
+    def _on_silence(self, seconds: float) -> None:
+        failures = self._failures() - self._earlier_failures
+        if failures:
+            self.longest_wait = max(self.longest_wait, seconds)
+        if failures >= _ENDLESS_RETRIES and seconds > PATIENCE_SECONDS:
+            raise AdapterError(
+                "adapter-hang", f"It had made over {_ENDLESS_RETRIES:,} failing calls, and went on trying."
+            )
+
     def _account_for(self, error: AdapterError) -> None:
-        """A death is the adapter's own fault, unless the runner killed it or a fault had fired."""
+        """A death or a hang is the adapter's own fault, unless the runner killed it or a fault had fired."""
         faulted = any(handle.fired or handle.inferred for handle in self.subject.armed)
-        if error.problem.code != "adapter-exited" or not (self.subject.killed or faulted):
+        if error.problem.code == "adapter-hang" and faulted:
+            self.hang, self.longest_wait = error.problem.message, 0.0
+            self.kill()
+        elif error.problem.code != "adapter-exited" or not (self.subject.killed or faulted):
             raise error
         self.alive = False
         if not self.subject.killed:

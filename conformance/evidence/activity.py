@@ -12,7 +12,7 @@ from msgspec import Struct
 from corteza_ref.format import layout
 from corteza_ref.format.events import EVENTS, types_of
 
-from ..faults.model import FileCall, Place
+from ..faults.model import WATCHABLE, FileCall, Place
 from ..faults.places import place_of
 from . import records
 from .observation import Observation
@@ -60,7 +60,7 @@ class Activity:
         self.faulted: set[Place] = (
             {call.place for _, call in self.failures} if self.traced else set(observation.faulted)
         )
-        self.occupied = {call.path for _, call in self.calls if call.injected == "occupy"}
+        self.occupied = {call.path for _, call in self.calls if call.injected == "occupy"} | observation.occupied
         self.history: list[Snapshot] = [*observation.states, observation.after]
         self.calls_by_path: defaultdict[str, list[TracedCall]] = defaultdict(list)
         for traced in self.calls:
@@ -133,7 +133,16 @@ class Activity:
 
     def _obstacles(self, path: str | None = None) -> list[TracedCall]:
         """Failures on the way to one stream, or to any. Those of an abandoned name count for every stream."""
-        return [each for each in self.failures if _is_obstacle(each.call) and not self._is_elsewhere(each.call, path)]
+        return [
+            each for each in self.failures if self._is_obstacle(each.call) and not self._is_elsewhere(each.call, path)
+        ]
+
+    def _is_obstacle(self, call: FileCall) -> bool:
+        if call.place != "store":
+            return call.place == "stream" or call.operation == "mkdir" or call.operation in WATCHABLE
+        # Before it uses an id, a writer looks whether a store has that name already.
+        looks = call.operation in ("stat", "list", "read-open") and layout.PAYLOADS in call.path.split("/")[-2:]
+        return looks and not (call.existed and call.path.split("/")[-1] != layout.PAYLOADS)
 
     def _is_elsewhere(self, call: FileCall, path: str | None) -> bool:
         target = call.path
@@ -186,10 +195,6 @@ def _learn_stream(stream: WrittenStream) -> ExpectedStream:
         elif line.type == "turn_end":
             requests.append(open_turns.pop(turn, 0))
     return ExpectedStream(tuple(types), tuple(requests), overlapping)
-
-
-def _is_obstacle(call: FileCall) -> bool:
-    return call.place == "stream" or (call.place != "store" and call.operation == "mkdir")
 
 
 def reservation_of(stream: str) -> str:

@@ -64,7 +64,7 @@ class Exchange(Struct, kw_only=True):
     def excused(self) -> bool:
         """Whether its records may rightly be missing. A store fault costs payloads, never records."""
         unbuildable = any(effect.outcome.get("unserialisable") for effect in self.performed)
-        return self.result is None or unbuildable or bool(self.faulted - {"store"})
+        return self.result is None or unbuildable or bool(self.faulted - {"store", "stderr"})
 
 
 class Conversation(Struct, kw_only=True):
@@ -73,5 +73,6 @@ class Conversation(Struct, kw_only=True):
     root: str  # the audit directory's absolute path
     exchanges: list[Exchange]
     deaths: list[str] = field(default_factory=list)  # of processes that a fault ended, other than by a kill
+    hangs: list[str] = field(default_factory=list)  # how each process that was given up on had kept the host waiting
     host_files: Snapshot = field(default_factory=dict)  # as the last command left them
     host_calls: list[FileCall] = field(default_factory=list)  # the traced calls that the observation leaves out

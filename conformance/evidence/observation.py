@@ -54,12 +54,16 @@ class Observation(Struct, kw_only=True):
     trace: list[FileCall] | None = None  # None where the tier cannot trace
     faulted: set[Place] = field(default_factory=set)  # where a fault really fired
     planted: set[str] = field(default_factory=set)  # paths that the runner made or changed during the life
+    occupied: set[str] = field(default_factory=set)  # streams and stores that it made under an id that the writer chose
     unbuildable: int = 0  # records that the host handed over and that a writer may fail to build
     killed: bool = False  # the life was cut short, whoever cut it
     lifted: bool = False  # every fault was spent before the end; a trace tells what fell due afterwards
     recovered: bool = False  # every fault had lifted before the last record of each stream fell due
     processes: int = 1  # how many wrote to `stderr`, where there is no trace to tell
     stderr: str = ""
+    refused_stderr: str = ""  # what failed writes to stderr tried to print
+    descriptors: int | None = None  # how many the writer still held late in its life, where they were counted
+    longest_wait: float | None = None  # the most seconds that one call into the writer took under a fault
     notices: Notices = Notices()
     clock: Clock | None = None
     conversation: Conversation | None = None  # with an adapter

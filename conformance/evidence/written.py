@@ -76,13 +76,13 @@ class WrittenStream:
         doubtful: set[bytes] = set()
         for at, call in self.calls:
             if failed(call):
-                since = previous_size if call.operation == "sync" else size
+                since = previous_size if call.operation in ("sync", "close") else size
                 texts = (self.sent[self.sent.rfind(b"\n", 0, since) + 1 : size] + call.data).split(b"\n")
                 carried[at] = tuple(line for line in map(lone_line, texts) if line.is_record)
                 doubtful.update(texts)
             size += len(landed(call))
             sizes.append(size)
-            if call.operation == "sync":
+            if call.operation in ("sync", "open"):  # a failed sync or close casts doubt on all writes since
                 previous_size = size
         if self.traced:
             for line in self.records:

@@ -14,6 +14,7 @@ class Handle:
         self.fault = fault
         self.fired = False
         self.active = True  # it is waiting for its call, or still failing calls
+        self.gives_way = fault.gives_way  # whoever can tell a hang by itself may turn this off
         self.gave_way = False
         self.failures = 0  # calls that were seen to fail
         self.failing_seconds = 0.0  # from the first call that it hit to the latest

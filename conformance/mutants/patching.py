@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import errno
+import time
 from collections.abc import Callable
 from inspect import getattr_static
+from itertools import count
 from typing import Any
 
 from corteza_ref.audit.encoding import JsonObject
+from corteza_ref.audit.files import Files
 from corteza_ref.audit.stream import Stream
 
 
@@ -62,3 +66,20 @@ def amend(event_type: str, change: Callable[[JsonObject], JsonObject]) -> None:
 def drop(event_type: str) -> None:
     """Leave out the records of a type, as if they had never been due."""
     wrap(Stream, "append", lambda original, stream, kind, fields: kind == event_type or original(stream, kind, fields))
+
+
+def retry_failed_calls(retries: int | None, pause: float = 0) -> None:
+    """Make each call again while the disk is full or failing, up to so many times."""
+
+    def persist(original: Any, *arguments: Any) -> Any:
+        retried = count()
+        while True:
+            try:
+                return original(*arguments)
+            except OSError as error:
+                if next(retried) == retries or error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+                    raise
+            time.sleep(pause)
+
+    for name in ("write", "create", "reopen", "rename", "make_directory", "ensure_directory"):
+        wrap(Files, name, persist)

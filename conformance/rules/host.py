@@ -9,7 +9,7 @@ from corteza_ref.format import layout
 from ..evidence.activity import Activity, is_maintenance_call
 from ..evidence.script import Script
 from ..faults.places import is_payload
-from ..wording import ending
+from ..wording import count, ending
 from .judgement import Judgement
 from .rule import Rule, on_process, on_script
 
@@ -30,9 +30,28 @@ HOST_EFFECTS_ONCE = Rule(
 HOST_FINISHES = Rule(
     "host.finishes",
     statement="A recording failure does not stop the program from finishing.",
-    hint="Release locks and settle callbacks on the error path too. If the program is only slow, raise --timeout.",
+    hint="Give retries a limit, and release locks and settle callbacks on the error path too. If the writer is only "
+    "slow, raise --step-timeout for `run`, or --timeout for `sweep`.",
     requirements="HOST-1",
-    needs="program",
+    needs="process",
+)
+HOST_NOT_HELD_UP = Rule(
+    "host.not-held-up",
+    statement="Under a fault, no call into the writer holds the host for more than two seconds.",
+    hint="Retry a few times at most, without long pauses. Then count the record as lost and return.",
+    requirements="HOST-1",
+    source="reading",
+    needs="process",
+    level="warning",
+)
+HOST_DESCRIPTORS = Rule(
+    "host.descriptors",
+    statement="The descriptors that a writer holds do not grow with its records or its failures.",
+    hint="Close each file on the error path too, and close a stream's descriptor before you drop or replace it.",
+    requirements="HOST-6",
+    source="reading",
+    needs="process",
+    optional=True,
 )
 HOST_EXIT_STATUS = Rule(
     "host.exit-status",
@@ -51,14 +70,32 @@ HOST_OUTPUT = Rule(
     needs="program",
 )
 
+PATIENCE_SECONDS = 2.0
+# A stream, its root, its store and a file in use. The spare ones are for files that close in the background.
+_DESCRIPTORS_PER_WRITER, SPARE_DESCRIPTORS = 4, 8
+
+
+@on_process
+def _judge_burden(activity: Activity, judgement: Judgement) -> None:
+    held, wait = activity.seen.descriptors, activity.seen.longest_wait
+    if held is not None and (activity.streams or activity.failures):
+        most = SPARE_DESCRIPTORS + _DESCRIPTORS_PER_WRITER * max(len(activity.streams), 1)
+        message = f"The writer still held {held} descriptors, for {count(len(activity.streams), 'stream')}."
+        judgement.require(HOST_DESCRIPTORS, held <= most, message, expected=f"at most {most}", found=held)
+    if wait is not None:
+        message = f"One call into the writer held the host for {wait:.1f} seconds."
+        judgement.require(HOST_NOT_HELD_UP, wait <= PATIENCE_SECONDS, message)
+
 
 @on_script
 def _judge_commands(script: Script, judgement: Judgement) -> None:
+    for hang in script.conversation.hangs:
+        judgement.fail(HOST_FINISHES, "After a failure of the disk, the writer did not return to its host.", found=hang)
     for death in script.conversation.deaths:
         judgement.fail(HOST_UNDISTURBED, "A failure of the disk ended the host's process.", found=death)
     for exchange in script.exchanges:
         if exchange.faulted:
-            judgement.exercise(HOST_UNDISTURBED)
+            judgement.exercise(HOST_UNDISTURBED, HOST_FINISHES)
         if exchange.error is not None:
             judgement.fail(HOST_UNDISTURBED, f"The writer threw during `{exchange.name}`.", found=exchange.error)
         if exchange.result is None:

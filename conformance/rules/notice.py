@@ -71,7 +71,8 @@ def _judge_write_failure(activity: Activity, losses: Losses, judgement: Judgemen
 
     if (owed or fault) and not (seen.killed and not given):
         what = "Records were lost" if gapped or not failed_captures else "A capture failed"
-        _require_given(NOTICE_WRITE_FAILURE, given or not owed, what, seen.notices.write_failure, judgement)
+        tried = given or _given(seen.notices.write_failure, seen.refused_stderr)
+        _require_given(NOTICE_WRITE_FAILURE, tried or not owed, what, seen.notices.write_failure, judgement)
     if fault or troubled or seen.planted:
         # A retrying writer need not give the notice at all, so many failures and none is a fair test too.
         repeated = len(activity.failures) > 1 if activity.traced else fault
@@ -88,7 +89,8 @@ def _judge_quota(activity: Activity, losses: Losses, judgement: Judgement) -> No
     given = _given(seen.notices.quota, seen.stderr)
     omitting = _omitting(activity, "quota")
     if omitting and not (seen.killed and not given):
-        _require_given(NOTICE_QUOTA, given > 0, "A payload was omitted for quota", seen.notices.quota, judgement)
+        tried = given or _given(seen.notices.quota, seen.refused_stderr)
+        _require_given(NOTICE_QUOTA, tried, "A payload was omitted for quota", seen.notices.quota, judgement)
     # A record that is lost may have told of an omission, unless the same work never reaches the quota.
     reaches_quota = activity.expected is None or "quota" in activity.expected.omissions
     may_be_unrecorded = reaches_quota and (seen.killed or losses.certain or activity.obstructed or seen.unbuildable > 0)

@@ -12,6 +12,7 @@ from ..evidence.activity import OWN_CALL, Activity, is_maintenance, reservation_
 from ..evidence.script import TURN_EDGES, Script
 from ..evidence.written import WrittenStream, failed, landed
 from ..faults.model import FileCall
+from ..faults.occupation import OCCUPANT_PAYLOAD, occupant, stream_named_by
 from ..faults.places import place_of
 from .judgement import Judgement
 from .rule import Rule, on_process, on_script
@@ -52,7 +53,8 @@ RESERVATION_REMOVED = Rule(
 RESERVATION_LEFTOVERS_UNTOUCHED = Rule(
     "reservation.leftovers-untouched",
     statement="A writer neither changes nor removes the streams, reservations and stores that it finds.",
-    hint="Start a stream of your own. What looks abandoned may belong to a live process, and is evidence if not.",
+    hint="Start a stream of your own, and choose another id if a stream or store has this one. What looks abandoned "
+    "may belong to a live process, and is evidence if not.",
     requirements="LAYOUT-2 RESERVE-5",
     source="reading",
     needs="process",
@@ -119,6 +121,8 @@ def _judge_reservations(activity: Activity, judgement: Judgement) -> None:
     for path in sorted(activity.occupied):
         if place_of(path) == "reservation":
             _judge_taken_name(activity, path, judgement)
+    for path in sorted(activity.seen.occupied):
+        _judge_taken_id(activity, path, judgement)
     _judge_leftovers(activity, judgement)
 
 
@@ -160,7 +164,10 @@ def _judge_removal(activity: Activity, stream: WrittenStream, judgement: Judgeme
     reservation = reservation_of(stream.path)
     written = [line for line in stream.records if not line.doubtful and line.type != "gap"]
     removals = [traced for traced in activity.calls if _removes(traced.call, reservation)]
-    hindered = any(failed(traced.call) for traced in removals) if activity.traced else "reservation" in activity.faulted
+    # Libraries often look at a directory, or list it, before they remove it.
+    tries = (call for _, call in activity.calls_by_path[reservation] if call.operation != "mkdir")
+    hindered = any(failed(call) for call in (*tries, *(call for _, call in removals)))
+    hindered |= not activity.traced and "reservation" in activity.faulted
     if not written or hindered or not activity.is_own(reservation):
         return
     if not activity.seen.killed and not judgement.require(
@@ -189,6 +196,22 @@ def _judge_taken_name(activity: Activity, reservation: str, judgement: Judgement
     else:
         kept = reservation in activity.seen.after and not any(_removes(call, reservation) for _, call in activity.calls)
         judgement.require(RESERVATION_EXCLUSIVE, kept, "The writer removed another's reservation.", path=reservation)
+
+
+def _judge_taken_id(activity: Activity, taken: str, judgement: Judgement) -> None:
+    """The runner made this stream or store just before the writer first used its id."""
+    name = stream_named_by(taken)
+    assert name
+    after, stream = activity.seen.after, name.path_in("stream")
+    is_stream = taken == stream
+    if is_stream:
+        left_alone = stream in after and after[stream].content == occupant(stream)
+    else:
+        inside = [entry.content for path, entry in after.items() if path.startswith(f"{taken}/")]
+        left_alone = inside == [OCCUPANT_PAYLOAD] and not (stream in after and after[stream].content)
+    message = f"A {'stream' if is_stream else 'store'} had the id that the writer chose, and the writer took it over."
+    details = {"path": taken, "expected": "another stream id"}
+    judgement.require(RESERVATION_LEFTOVERS_UNTOUCHED, left_alone, message, **details)
 
 
 def _gave_up(activity: Activity, reservation: str) -> bool:

@@ -18,11 +18,13 @@ from ..engine.judging import stored_bytes
 from ..engine.kinds import BY_NAME, CRASH
 from ..engine.plan import Plan, Trial, make_plan
 from ..engine.series import Series
+from ..engine.trials import Outcome
 from ..faults.abilities import can_inject
 from ..faults.model import FaultError
 from ..faults.tiers import best_tier
 from ..faults.wording import describe
 from ..model.results import Case, Problem
+from ..rules.host import HOST_FINISHES
 from ..scenarios.model import PLACEHOLDER, Arm, Scenario
 from ..scenarios.placeholders import MEASURED
 from ..scenarios.rewriting import without_faults, without_limits
@@ -99,7 +101,7 @@ class ScenarioRunner:
             clean = self._clean(calm, driver)
             limit = _MAX_POINTS if BY_NAME[scenario.sweep].basic else _POINTS_PER_KIND
             plan = make_plan(clean, [scenario.sweep], limit=limit)
-        return Series(driver, clean, plan, groups, keep_evidence=self.config.keep_evidence)
+        return Series(driver, clean, plan, groups, keep_evidence=self.config.keep_evidence, stop=_hung)
 
     def _measure(self, calm: Scenario, driver: AdapterDriver) -> dict[str, int]:
         """The sizes that the scenario's placeholders ask for, from a play without limits."""
@@ -118,6 +120,11 @@ class ScenarioRunner:
             self._clean_runs[key] = CleanRuns(driver, crash_points if calm.sweep else None)
             self._remembered_bytes += 2 * self._clean_runs[key].recording.bytes_held()
         return self._clean_runs[key]
+
+
+def _hung(outcome: Outcome, case: Case) -> bool:
+    """Each further trial would cost as long a wait."""
+    return HOST_FINISHES.id in outcome.rules
 
 
 def _work_of(scenario: Scenario) -> bytes:

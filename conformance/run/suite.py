@@ -14,6 +14,7 @@ from ..faults.model import FaultError
 from ..gate.settings import Settings
 from ..model.results import INTERRUPTED, Case, Examination, Problem
 from ..parallel import cores
+from ..rules.host import HOST_FINISHES
 from ..scenarios.library import LIBRARY
 from ..wording import some
 from .runner import ScenarioRunner
@@ -92,7 +93,8 @@ def _default_jobs(names: Sequence[str]) -> int:
 
 def _is_hopeless(cases: Sequence[Case]) -> bool:
     codes = [case.problem.code for case in cases if case.problem]
-    return len(codes) >= _MAX_PROBLEMS or any(code in _SLOW_PROBLEMS for code in codes)
+    hangs = sum(any(finding.rule == HOST_FINISHES.id for finding in case.findings) for case in cases)
+    return max(len(codes), hangs) >= _MAX_PROBLEMS or any(code in _SLOW_PROBLEMS for code in codes)
 
 
 def _unplayed(name: str) -> Case:

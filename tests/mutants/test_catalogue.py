@@ -27,6 +27,7 @@ def test_every_error_rule_of_a_live_writer_fails_under_each_command_that_judges_
     }
     if command == "sweep":
         shown.add("reservation.leftovers-untouched")  # a sweep's directory starts empty
+        shown.add("host.descriptors")  # a sweep does not count them
     judged = (rule for rule in CATALOGUE.values() if command in rule.commands and "check" not in rule.commands)
     assert not [
         rule.id for rule in judged if rule.level == "error" and rule.id not in {*shown, *BREACHES, *SHOWN_TO_FAIL}

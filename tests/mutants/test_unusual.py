@@ -37,7 +37,7 @@ BLENDS = {
         "gap-for-each-record",
         "captures-in-reverse",
     ),
-    "retrying": ("retries-until-success", "no-turn-metadata", "syncs-each-record"),
+    "retrying": ("retries-a-few-times", "no-turn-metadata", "syncs-each-record"),
     "holding": ("holds-failed-records",),
 }
 
@@ -71,8 +71,8 @@ def test_a_small_sweep_spares(blend):
     assert_conforms(sweep(workload(*BLENDS[blend]), Options(max_runs=10), settings), settings)
 
 
-@pytest.mark.parametrize("name", ["retries-until-success", "holds-failed-records"])
-def test_a_writer_that_loses_nothing_still_exercises_the_rules_about_losses(name):
+def test_a_writer_that_loses_nothing_still_exercises_the_rules_about_losses():
+    name = "holds-failed-records"
     case = ScenarioRunner(AdapterConfig(command=adapter_command(name))).judge(LIBRARY["usage.torn-request"])
     assert {
         "gap.after-torn-line",

@@ -68,7 +68,7 @@ class ArmedFault(Handle):
         self._attempts += call.injected == "error"
         if self.fault.attempts is not None:
             self.active = self._attempts < self.fault.attempts
-        elif self.fault.gives_way and self.failures >= GIVE_WAY_CALLS:
+        elif self.gives_way and self.failures >= GIVE_WAY_CALLS:
             self.active, self.gave_way = False, True
 
     def _matches(self, call: FileCall) -> list[slice]:

@@ -13,7 +13,7 @@ from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import core
 from ..model import Swept, Unswept, mutant
-from ..patching import before, replace, skip, wrap, wraps
+from ..patching import before, replace, retry_failed_calls, skip, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 _HOST_FALLS = Swept("error-once", _POINT, "host.exit-status")
@@ -58,6 +58,24 @@ def lock_kept_after_error() -> None:
         lock.acquire()
         original(*arguments)
         lock.release()
+
+
+@mutant("host.finishes", "gap.one-record", Unswept("A sweep's lasting faults give way in the end."))
+def retries_until_success() -> None:
+    """A call that fails is made again until it succeeds, so a disk that stays full hangs the host."""
+    retry_failed_calls(None)
+
+
+@mutant("host.not-held-up", "gap.one-record", Unswept("A sweep does not see where one call into the writer ends."))
+def retries_for_three_seconds() -> None:
+    """A call that fails is made again three times, a second apart, while the host waits."""
+    retry_failed_calls(3, pause=1)
+
+
+@mutant("host.descriptors", "gap.repeated-outages", Unswept("A sweep does not count descriptors."))
+def descriptor_leaked_for_each_record() -> None:
+    """Each record opens the stream twice more, and closes neither."""
+    before(Stream, "write_record", lambda stream, *record: [os.dup(stream.file.open()) for _ in range(2)])
 
 
 @mutant("host.output", None, Swept("error-once", _POINT))

@@ -2,39 +2,26 @@
 
 from __future__ import annotations
 
-import errno
 from collections import defaultdict, deque
 from dataclasses import replace as replace_fields
 from typing import Any
 
 from corteza_ref.audit import notices
-from corteza_ref.audit.files import Files
 from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import server
 from ..model import conforming
-from ..patching import before, replace, wrap, wraps
+from ..patching import before, replace, retry_failed_calls, wraps
 
-_PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 _OTHER_NOTICES = ("audit log degraded", "audit store full")
 
 
 @conforming("gap.one-record", "tail.cut-in-half", "quota.store-torn")
-def retries_until_success() -> None:
-    """A call that fails is made again until it succeeds, so nothing is ever lost and no notice is given."""
-
-    def persist(original: Any, *arguments: Any) -> Any:
-        while True:
-            try:
-                return original(*arguments)
-            except OSError as error:
-                if error.errno not in _PASSING:
-                    raise
-
-    for name in ("write", "create", "reopen", "rename", "make_directory", "ensure_directory"):
-        wrap(Files, name, persist)
+def retries_a_few_times() -> None:
+    """A call that fails is made up to five times, so a short fault costs nothing and gives no notice."""
+    retry_failed_calls(4)
 
 
 @conforming("gap.repeated-outages", "tail.torn-twice", "usage.lost-request", "tool.torn")

@@ -130,7 +130,8 @@ def _judge_staging(activity: Activity, judgement: Judgement) -> None:
 
 
 def _removal_failed(activity: Activity) -> bool:
-    return any(call.place == "store" and call.operation == "unlink" for _, call in activity.failures)
+    """Libraries often look at a file before they remove it."""
+    return any(call.place == "store" and call.operation in ("unlink", "stat") for _, call in activity.failures)
 
 
 def _judge_reasons(activity: Activity, judgement: Judgement) -> None:
