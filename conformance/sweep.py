@@ -21,11 +21,11 @@ from .engine.plan import make_plan
 from .engine.series import Series
 from .engine.trials import Outcome
 from .evidence.observation import Notices
-from .faults.model import FaultError, LaunchError
+from .faults.model import FaultError, LaunchError, Place
 from .faults.tiers import best_tier, probe
 from .gate.errors import SettingsError
 from .gate.settings import Settings
-from .model.results import Case, Examination, Problem, SweepMap
+from .model.results import BlindSpot, Case, Examination, Problem, SweepMap
 from .parallel import WorkerDiedError, cores
 from .wording import count
 
@@ -112,7 +112,8 @@ class _Sweep:
         for case in examination.cases:
             case.findings.sort(key=lambda finding: finding.rule)
         examination.summary = self.series.clean_outcome.summary
-        examination.notes = [*self._notes(), *self.series.blind_spots()]
+        examination.notes = [*self._notes(), *self.series.notes]
+        examination.blind_spots = [*self.series.blind_spots(), *self._never_injected()]
         examination.sweep = SweepMap(
             points=tuple(point.describe() for point in self.clean.points),
             faults=tuple(kind for kind in ABOUT if kind != CLEAN and tried[kind]),
@@ -154,8 +155,17 @@ class _Sweep:
         hung = any("host.finishes" in cell.rules for cell in self.groups.cells.values())
         if hung and len(faulted) < len(plan.trials):
             yield "The sweep stopped at the first hang."
-        if self.clean.expected[0].stdout is None and not self.options.ignore_stdout:
-            yield "Clean runs print different things, so stdout was not compared."
+
+    def _never_injected(self) -> Iterator[BlindSpot]:
+        """The headline areas rest on failed and cut writes, to the stream and to the store."""
+        fired: dict[tuple[str, Place], bool] = {}
+        for trial, outcome in self.series.outcomes:
+            if trial.point and trial.leftovers is None and trial.point.call.operation == "write":
+                key = "cut" if trial.faults[0].cuts else "failed", trial.point.call.place
+                fired[key] = fired.get(key, False) or outcome.fired
+        for verb, place in (key for key, has_fired in fired.items() if not has_fired):
+            hint = "Give the program the same work each time, and write with write(2): a clone cannot be cut."
+            yield BlindSpot("fault-not-injected", f"No write to the {place} could be {verb}.", hint)
 
     def _why_untried(self, kind: str) -> str:
         if kind == CRASH.name:

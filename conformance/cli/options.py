@@ -30,7 +30,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--baseline": {"metavar": "FILE", "help": "Excuse the known failures that this file lists."},
     "--write-baseline": {"metavar": "FILE", "help": "Create or update a baseline that excuses today's failures."},
     "--require": {"metavar": "NAME", "multiple": True, "help": "A rule, area or profile that must be exercised."},
-    "--allow-partial/--no-allow-partial": {"help": "Accept a verdict with required rules unexercised."},
+    "--allow-partial/--no-allow-partial": {"help": "Accept a verdict with blind spots, or unexercised required rules."},
     "--rule": {"metavar": "ID", "multiple": True, "help": "Judge only this rule. Selectors repeat, and take `*`."},
     "--area": {"metavar": "NAME", "multiple": True, "help": "Judge only this area, such as gap."},
     "--profile": {"metavar": "NAME", "multiple": True, "help": "Judge only this profile, such as core."},

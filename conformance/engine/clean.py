@@ -25,6 +25,7 @@ class CleanRuns:
         self._ignore_stdout = ignore_stdout
         first = driver.run_clean()
         self.recording = driver.run_clean(choose_snapshots(first) if choose_snapshots else None)
+        self.compares_stdout = not ignore_stdout and any(each.program for each in first.observations)
         self.points = points_of(self.recording.faultable)
         self.expected = self._agreed(first, self.recording)
         self._first: Recording | None = first  # until a third run is made

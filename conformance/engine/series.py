@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import cached_property
 
 from msgspec import structs
 
-from ..model.results import Case
+from ..model.results import BlindSpot, Case
 from ..parallel import Pool
-from ..wording import count, some
+from .blind_spots import of_comparisons, of_files, unseen_files
 from .clean import CleanRuns
 from .driver import Driver
 from .grouping import FindingGroups
@@ -41,12 +41,12 @@ class Series:
         progress: Callable[[int, str], object] = lambda total, fault: None,
     ) -> None:
         self.outcomes: list[tuple[Trial, Outcome]] = []  # of the runs, without their findings and evidence
+        self.notes: list[str] = []
         self._driver, self._clean, self._plan, self._groups = driver, clean, plan, groups
         self._jobs, self._stop, self._progress = jobs, stop, progress
         self._runner = TrialRunner(driver, clean.expected if clean else (), keep_evidence)
         self._clean_outcome: Outcome | None = None
         self._first_changed_result: Trial | None = None
-        self._notes: list[str] = []
 
     def carry_out(self) -> None:
         self._try_everything()
@@ -59,17 +59,13 @@ class Series:
         self._clean_outcome = self._clean_outcome or self._runner.judge_clean(self._clean.recording)
         return self._clean_outcome
 
-    def blind_spots(self) -> Iterator[str]:
-        """What could not be judged, and why."""
-        if any(expected.records is None for expected in self._runner.expected):
-            yield "Clean runs write different events, so the counts in gaps were not judged."
-        if any(expected.calls is None for expected in self._runner.expected):
-            yield "Clean runs make different calls to the provider, so repeated and skipped calls were not judged."
-        if self._clean and (paths := list(self._clean.recording.unexplained)):
-            yield f"Not observable, so not faulted: no traced call wrote {some(paths, 3)}."
-        elif runs := sum(bool(outcome.unexplained) for _, outcome in self.outcomes):
-            yield f"Not observable: in {count(runs, 'run')}, files changed with no traced call."
-        yield from self._notes
+    def blind_spots(self) -> list[BlindSpot]:
+        unseen = unseen_files(self._clean.recording) if self._clean else {}
+        unseen |= {path: why for _, outcome in self.outcomes for path, why in outcome.unseen.items()}
+        spots = list(of_files(unseen))
+        if self._clean and any(outcome.fired for _, outcome in self.outcomes):
+            spots += of_comparisons(self._clean.expected, compares_stdout=self._clean.compares_stdout)
+        return spots
 
     def _try_everything(self) -> None:
         self._groups.clear()
@@ -122,7 +118,7 @@ class Series:
         if suspect is None or self._jobs == 1 or self._runner.attempt(suspect).rules & _HOST_RESULT:
             return False
         self._jobs = 1
-        self._notes.append("Copies of the program disturbed each other, so they were run one at a time.")
+        self.notes.append("Copies of the program disturbed each other, so they were run one at a time.")
         return True
 
     @cached_property
@@ -131,5 +127,5 @@ class Series:
         assert self._clean
         if not self._runner.attempt(Trial(CRASH.name, leftovers=self._clean.recording.final)).rules & _HOST_FAILURE:
             return True
-        self._notes.append("The program fails in a directory that it has used before, so restarts were not judged.")
+        self.notes.append("The program fails in a directory that it has used before, so restarts were not judged.")
         return False

@@ -16,6 +16,7 @@ from ..faults.places import is_payload
 from ..faults.wording import describe
 from ..model.results import Finding, Summary
 from ..rules.judgement import Judgement
+from .blind_spots import unseen_files
 from .crashes import CrashState
 from .driver import Driver, Recording
 from .judging import Expected, judge, judge_crash
@@ -38,7 +39,7 @@ class Outcome(Struct, kw_only=True):
     findings: list[Finding] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
     evidence: dict[str, bytes] = field(default_factory=dict)
-    unexplained: dict[str, str] = field(default_factory=dict)
+    unseen: dict[str, str] = field(default_factory=dict)  # files whose bytes arrived out of a fault's reach
     seconds: float = 0.0
 
     @property
@@ -67,7 +68,7 @@ class TrialRunner(Struct, frozen=True):
             outcome.place = next((call.place for call in reversed(recording.trace) if call.injected), None)
             if outcome.fired or not trial.faults:  # a run that missed its fault says nothing of that fault
                 self._judge(outcome, recording, recording.observations, self.expected)
-        outcome.unexplained = recording.unexplained
+        outcome.unseen = unseen_files(recording)
         outcome.seconds = time.monotonic() - started
         return outcome
 

@@ -19,15 +19,17 @@ from ..model.report import (
     RuleResult,
     Verdict,
 )
-from ..model.results import Case, Examination, Problem
+from ..model.results import BlindSpot, Case, Examination, Problem
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
+from ..wording import some
 from .excuses import find_faults
 from .redaction import redacted
 from .selection import Selection, required_by
 from .settings import Settings, key_of, place_of
 
 _SEVERITY = {"error": 0, "warning": 1, "note": 2}
+_ACCEPTING = "--allow-partial accepts a partial verdict."
 
 
 def grade(
@@ -60,10 +62,14 @@ def grade(
         known = keys_of(examination) if known_keys is None else known_keys
         baseline_faults = [*find_faults(settings.baseline, examination, judged if complete else (), known).values()]
 
-    missed = any(rule.required and rule.outcome == "not_exercised" for rule in rules) and not settings.allow_partial
+    blind_spots = _blind_spots(examination, judged)
+    incomplete = bool(blind_spots) or any(rule.required and rule.outcome == "not_exercised" for rule in rules)
     verdict: Verdict = "pass"
-    if problems or (missed and not violated):
+    if problems or (incomplete and not (violated or settings.allow_partial)):
         verdict = "inconclusive"
+        if not settings.allow_partial:
+            problems += [structs.replace(each, hint=f"{each.hint} {_ACCEPTING}") for each in blind_spots]
+            blind_spots = []
     elif violated or baseline_faults:
         verdict = "fail"
 
@@ -80,6 +86,8 @@ def grade(
         problems=problems,
         notes=examination.notes + _notes(examination, listed - judged, stopped),
         baseline_faults=baseline_faults,
+        blind_spots=tuple(blind_spots),
+        partial=incomplete and verdict == "pass",
         narrowed=settings.selection != Selection(),
         baseline=settings.baseline.path if settings.baseline else None,
         tier=examination.tier,
@@ -105,6 +113,22 @@ def keys_of(examination: Examination) -> set[str]:
 def problems_of(examination: Examination) -> list[Problem]:
     """A broken adapter breaks every case in the same way, which is said once."""
     return list(dict.fromkeys(examination.problems + [case.problem for case in examination.cases if case.problem]))
+
+
+def _blind_spots(examination: Examination, judged: set[str]) -> list[Problem]:
+    """Each sort once, with the cases that it arose in."""
+    found = [(spot, "") for spot in examination.blind_spots]
+    found += [(spot, case.name) for case in examination.cases for spot in case.blind_spots]
+    sorts: dict[tuple[str, str], tuple[BlindSpot, list[str]]] = {}
+    for spot, case in found:
+        if spot.rule is None or spot.rule in judged:
+            sorts.setdefault((spot.code, spot.hint if case else spot.message), (spot, []))[1].extend(
+                [case] if case else []
+            )
+    return [
+        Problem(spot.code, f"{some(cases, 3)}: {spot.message}" if cases else spot.message, spot.hint, spot.detail)
+        for spot, cases in sorts.values()
+    ]
 
 
 def _graded_findings(examination: Examination, settings: Settings, judged: set[str]) -> list[list[GradedFinding]]:

@@ -68,6 +68,8 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     problems: list[Problem]
     notes: list[str]
     baseline_faults: list[BaselineFault]
+    blind_spots: tuple[Problem, ...] = ()  # those that the verdict does not rest on; otherwise they are `problems`
+    partial: bool = False  # it passes only by --allow-partial
     narrowed: bool = False  # a selection applied
     baseline: str | None = None
     tier: str | None = None

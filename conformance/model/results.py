@@ -47,6 +47,12 @@ class Problem(Struct, frozen=True):
     detail: str = ""
 
 
+class BlindSpot(Problem, frozen=True, omit_defaults=True):
+    """Part of what the writer did went unjudged. A violation outranks it, and `--allow-partial` accepts it."""
+
+    rule: str | None = None  # if it bears on one rule alone, and so matters only where that is selected
+
+
 INTERRUPTED = Problem("interrupted", "The run was interrupted, so this report is partial.")
 
 
@@ -61,7 +67,8 @@ class Case(Struct, kw_only=True):
     unlisted: dict[str, int] = field(default_factory=dict)  # findings past the cap, by rule
     skipped: str | None = None
     problem: Problem | None = None
-    notes: list[str] = field(default_factory=list)  # what could not be judged, and why
+    blind_spots: list[BlindSpot] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     seconds: float = 0.0
     evidence: dict[str, bytes] = field(default_factory=dict)  # files worth keeping, by relative path
 
@@ -126,6 +133,7 @@ class Examination(Struct, kw_only=True):
     tier: str | None = None
     profiles: tuple[str, ...] | None = None  # as the adapter declared them; None without an adapter
     problems: list[Problem] = field(default_factory=list)
+    blind_spots: list[BlindSpot] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     timeline: list[Lane] = field(default_factory=list)
     sweep: SweepMap | None = None

@@ -35,7 +35,7 @@ def _status(report: Report) -> tuple[str, str]:
     if report.verdict == "inconclusive":
         return "not judged", "#6e7781"
     if known := len(report.with_outcome("expected_failure")):
-        return f"{known} known to fail", "#9a6700"
-    if report.missed or report.narrowed:
+        return f"{'partial, ' * report.partial}{known} known to fail", "#9a6700"
+    if report.partial or report.narrowed:
         return "partial", "#9a6700"
     return "conforms", "#1a7f37"

@@ -87,6 +87,9 @@ def _gate_tests(report: Report) -> list[_Test]:
         seen[problem.code] += 1
         name = problem.code if seen[problem.code] == 1 else f"{problem.code} ({seen[problem.code]})"
         tests.append(_Test("problems", name, "error", problem.message, "\n".join(problem_lines(problem))))
+    if report.partial or report.blind_spots:
+        body = "\n".join(line for spot in report.blind_spots for line in problem_lines(spot))
+        tests.append(_Test("problems", "partial", "skipped", overview.shortfall(report), body))
     for fault in report.baseline_faults:
         name = " in ".join(filter(None, (fault.rule, fault.scenario, fault.fault)))
         tests.append(_Test("baseline", name, "failure", f"{report.baseline}: {fault.message}"))

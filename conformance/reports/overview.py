@@ -52,10 +52,16 @@ def headline(report: Report) -> str:
         parts.append(f"{count(len(report.with_outcome('pass')), noun)} passed")
         if known := report.with_outcome("expected_failure"):
             parts.append(f"{len(known)} known to fail")
-    if report.missed and not report.problems:
-        accepted = "partial verdict: " if report.verdict == "pass" else ""
-        parts.append(f"{accepted}{count(len(report.missed), 'required rule')} not exercised")
+    if (report.missed or report.blind_spots) and not report.problems:
+        parts.append(shortfall(report))
     return "; ".join(parts)
+
+
+def shortfall(report: Report) -> str:
+    """What keeps the verdict from being whole."""
+    lacks = [f"{count(len(report.missed), 'required rule')} not exercised"] if report.missed else []
+    lacks += dict.fromkeys(spot.code.replace("-", " ") for spot in report.blind_spots)
+    return "partial verdict: " * report.partial + ", ".join(lacks)
 
 
 def tally(rules: Iterable[RuleResult]) -> str:
@@ -118,6 +124,7 @@ def unjudged(report: Report, limit: int) -> list[tuple[str, str]]:
     # Where the required rules are the verdict's reason, each format gives them a place of their own.
     missed = [] if report.stopped_by_missed else report.missed
     rows = [("Required, not exercised", some(missed, limit))] if missed else []
+    rows += [("Blind spot", f"{spot.message} {spot.hint}") for spot in report.blind_spots]
     skips = list(report.skipped_by_reason().items())
     if len(skips) > limit:
         rest = [name for _, names in skips[limit - 1 :] for name in names]

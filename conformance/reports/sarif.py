@@ -95,7 +95,7 @@ def _notifications(report: Report, flooded: bool) -> list[Json]:
     notes = [f"{label}: {text}" for label, text in overview.unjudged(report, limit=1000)] + report.notes
     if flooded:
         notes.append(f"Only {MAX_RESULTS:,} of {len(report.findings):,} findings are listed; the JSON report has all.")
-    levels = {"error": errors, "note": notes}
+    levels = {"error": errors, "warning": [overview.shortfall(report)] * report.partial, "note": notes}
     return [{"level": level, "message": _message(text)} for level, texts in levels.items() for text in texts]
 
 

@@ -65,11 +65,12 @@ class ScenarioRunner:
         groups = FindingGroups(lambda outcome: command)
         driver = AdapterDriver(self.config, scenario)
         skipped, problem, notes, evidence = self.obstacle(scenario), None, [], {}
+        blind_spots = []
         try:
             if not skipped:
                 series = self._series(scenario, driver, groups)
                 series.carry_out()
-                skipped, notes = _unfired(scenario, series), list(series.blind_spots())
+                skipped, notes, blind_spots = _unfired(scenario, series), series.notes, series.blind_spots()
         except AdapterError as error:
             problem = error.problem
             evidence = driver.latest.evidence(driver.latest.final) if self.config.keep_evidence else {}
@@ -87,6 +88,7 @@ class ScenarioRunner:
             findings=[structs.replace(finding, scenario=scenario.id) for finding in judged.findings],
             skipped=skipped,
             problem=problem,
+            blind_spots=blind_spots,
             notes=notes,
             seconds=time.monotonic() - started,
             evidence={name: content[:_MAX_EVIDENCE_BYTES] for name, content in evidence.items()},

@@ -9,8 +9,9 @@ from markdown_it import MarkdownIt
 from corteza_conformance.evidence.schemas import load_schema, violation
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings
+from corteza_conformance.model import report as model
 from corteza_conformance.model.results import Lane, Mark, Problem, Summary
-from corteza_conformance.reports import markdown, model, sarif, text
+from corteza_conformance.reports import markdown, sarif, text
 from corteza_conformance.reports.html.timeline import lay_out_timeline
 from corteza_conformance.rules.catalogue import CATALOGUE
 from tests.gate.samples import (

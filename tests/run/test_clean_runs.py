@@ -22,9 +22,7 @@ def test_clean_runs_that_agree_by_chance_accuse_nobody_and_the_report_says_why(t
     script = f"echo >> {tmp_path}/starts; test $(wc -l < {tmp_path}/starts) -gt 3 && exec {later}; exec {usual}"
     examination = run(("sh", "-c", script), "gap.one-record")
     assert [(case.findings, case.problem) for case in examination.cases] == [([], None)]
-    assert examination.notes == [
-        "gap.one-record: Clean runs write different events, so the counts in gaps were not judged."
-    ]
+    assert [spot.code for spot in examination.cases[0].blind_spots] == ["counts-not-compared"]
 
 
 def test_what_is_wrong_without_a_fault_is_not_laid_on_the_fault(tmp_path, monkeypatch):

@@ -206,6 +206,8 @@ class Writer:
 
     def keep(self, path, data):
         staging = path if "no-staging" in QUIRKS else f"{self.store}/.part-{os.urandom(4).hex()}"
+        if QUIRKS & {"stages-in-root", "stages-elsewhere"}:
+            staging = f"{ROOT}{'/' * ('stages-in-root' in QUIRKS)}.part"
         try:
             if "claims-name-to-store" in QUIRKS:
                 self.open()
