@@ -83,12 +83,12 @@ class Redactor:
         """Return the indexes of the raw JSON lines that `value` might change. The rest need no redaction."""
         suspects = set()
         index = position = 0
-        while position < len(block) and (match := self._raw_signs.search(block, position)):
-            passed = block[position : match.start()]
+        while position < len(block) and (match := self._raw_signs.match(block, position)):
+            passed = block[position : match.end()]
             index += len(passed) - len(passed.replace(b"\n", b""))  # Several times faster than count().
             suspects.add(index)
             index += 1
-            position = block.find(b"\n", match.start()) + 1 or len(block)
+            position = block.find(b"\n", match.end()) + 1 or len(block)
         return suspects
 
     @cached_property
@@ -109,6 +109,8 @@ class Redactor:
                     fields[key] = self._walk(field, key in _STRUCTURAL_KEYS, own, program)
             return fields
         if isinstance(value, list | tuple):
+            if not (under or program) and all(type(item) is str and item in self._clean for item in value):
+                return list(value)
             items, arguments = [], _secret_arguments(program, value)
             for index, item in enumerate(value):
                 if index in arguments and not inherited:

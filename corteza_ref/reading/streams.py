@@ -88,14 +88,14 @@ def audit_iter(path: str | os.PathLike[str], redact: bool = True, secrets: Itera
 def view_lines(batches: Iterable[Batch], redactor: Redactor | None) -> Iterator[RecordLine | MalformedLine]:
     """Parse every line, and redact those that need it."""
     for batch in batches:
-        suspects = redactor.suspect_lines(batch.block) if redactor else ()
+        suspects = {batch.first_line + index for index in redactor.suspect_lines(batch.block)} if redactor else ()
         for number, line in enumerate(batch.lines, batch.first_line):
             try:
                 record = parse_record(line)
             except MalformedError as error:
                 yield MalformedLine(number, str(error), not batch.terminated)
                 continue
-            if redactor and number - batch.first_line in suspects:
+            if number in suspects and redactor:
                 yield RecordLine(number, redactor.value(record), None)
             else:
                 yield RecordLine(number, record, line)

@@ -46,12 +46,15 @@ def find_arguments(command: bytes) -> Iterator[Found]:
 
 
 def raw_signs(literals: frozenset[bytes]) -> Any:
-    """A pattern that matches every raw line of JSON that may hold a credential or one of the literals."""
+    """A pattern that matches up to the first place in raw lines of JSON that may hold a credential or a literal.
+
+    It is anchored, which spares RE2 a second, backward pass to find where the sign began.
+    """
     signs = dict.fromkeys([escapes.RAW_SIGN, names.RAW_SIGN, *(pattern.sign for pattern in _ALL)])
     options = re2_options()
     options.never_nl = options.never_capture = True
     alternatives = [*(f"(?:{sign})".encode() for sign in signs), *map(re2.escape, sorted(literals))]
-    return re2.compile(b"|".join(alternatives), options)
+    return re2.compile(rb"\C*?(?:" + b"|".join(alternatives) + b")", options)
 
 
 def _matches(pattern: Pattern, text: bytes) -> Iterator[Found]:

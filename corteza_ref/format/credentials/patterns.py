@@ -74,12 +74,12 @@ _SHAPES = (
 )
 # A sign is in the automaton that reads every line, so it counts few characters.
 _SHAPE_SIGN = (
-    r"sk-[\w-]{16}|gh[pousr]_|github_pat_|AKIA|ASIA|ABIA|eyJ|[0-9]:A|[\w-]\.[\w-]{6}\.[\w-]{8}|[0-9]Q~|SK[0-9A-Fa-f]|key-[0-9a-f]"
-    r"|-us[0-9]|pat[A-Za-z0-9]{14}\.|A3-|00D[A-Za-z0-9]{12}!|re_[A-Za-z0-9]{8}_[A-Za-z0-9]{12}|\$[a-z0-9]+\$"
+    r"sk-[\w-]{16}|gh[pousr]_|github_pat_|AKIA|ASIA|ABIA|eyJ|:A[\w-]{8}|\.[\w-]{6}\.[\w-]{8}|Q~|SK[0-9A-Fa-f]|key-[0-9a-f]"
+    r"|-us[0-9]|pat[A-Za-z0-9]{14}\.|A3-|![\w.]{20}|re_[A-Za-z0-9]{8}_[A-Za-z0-9]{12}|\$[a-z0-9]+\$"
     r"|xox.-|hf_|gsk_|npm_|xai-|api_org_|glpat-|ya29|AIza|k_live_|k_test_|pypi-|syt_|v1\.0-"
 )
 # Most other vendors' keys: a prefix, and then a long run of letters of both cases and digits.
-_LONG_RUN = r"_[a-z0-9]{0,12}[A-Z][A-Za-z0-9]{26}"
+_LONG_RUN = "[A-Z][A-Za-z0-9]{26}"
 _IDS = "(?:call|(?:srv|mcp)?toolu|tooluse|msg|msgbatch|req|resp|rs|fc|file|run|step|thread|asst|batch|container)_"
 _PREFIXED = rf"(?:{_PREFIXES})[\w.+=~\\/-]{{16}}"
 
@@ -123,7 +123,7 @@ PATTERNS = (
     # Keys
     Pattern(_SHAPE_SIGN, rf"{_WORD_START}({'|'.join(_SHAPES)})"),
     Pattern(_WORD_START + _PREFIXED, rf"{_WORD_START}((?:{_PREFIXES})[\w.+=~/-]{{15,}}[\w=+/-])", Hide.IF_RANDOM),
-    Pattern(_LONG_RUN, rf"(?:^|[^\w\\%])((?:[a-z0-9]+_){{0,3}}[A-Za-z0-9]+{_LONG_RUN}\w*)", Hide.IF_RANDOM, _IDS),
+    Pattern(_LONG_RUN, rf"(?:^|[^\w\\%])((?:[A-Za-z0-9]+_){{1,4}}[a-z0-9]*{_LONG_RUN}\w*)", Hide.IF_RANDOM, _IDS),
 )
 
 PRIVATE_KEYS = (
