@@ -16,6 +16,9 @@ inputs:
   args:
     description: More options for the command, such as `--baseline known.json --require tools`.
     default: ""
+  secrets:
+    description: Values to hide, one to a line. Those of secret-named environment variables are hidden anyway.
+    default: ""
   working-directory:
     description: Where the command runs.
     default: .
@@ -52,6 +55,11 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # setup-python's builds look for libpython in /opt/hostedtoolcache, where containers and self-hosted runners
+        # do not keep it. `update-environment` would mend that, but would also replace the job's own `python`.
+        if ! "$PYTHON" -c "" 2>/dev/null; then
+          export LD_LIBRARY_PATH="$(dirname "$PYTHON")/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
         venv=$(mktemp -d "$RUNNER_TEMP/corteza-venv.XXXXXX")
         "$PYTHON" -m venv "$venv"
         "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
@@ -67,11 +75,18 @@ runs:
         GATE_COMMAND: ${{ inputs.command }}
         GATE_TARGET: ${{ inputs.target }}
         GATE_ARGS: ${{ inputs.args }}
+        GATE_HIDDEN: ${{ inputs.secrets }}
       run: |
-        reports=$(mktemp -d "$RUNNER_TEMP/corteza-report.XXXXXX")
+        if ! "$GATE_PYTHON" -c "" 2>/dev/null; then
+          export LD_LIBRARY_PATH="$(dirname "$(readlink -f "$GATE_PYTHON")")/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
+        scratch=$(mktemp -d "$RUNNER_TEMP/corteza.XXXXXX")
+        trap 'rm -f "$scratch/hidden"' EXIT
+        printf '%s\n' "$GATE_HIDDEN" > "$scratch/hidden"
+        unset GATE_HIDDEN
         status=0
-        "$GATE_PYTHON" -P - "$reports" <<'PYTHON' || status=$?
-        import os, shlex, sys
+        "$GATE_PYTHON" -P - "$scratch" <<'PYTHON' || status=$?
+        import argparse, os, pathlib, shlex, sys
 
         def refuse(message):
             print(f"Error: {message}", file=sys.stderr)
@@ -86,21 +101,41 @@ runs:
             refuse("`command` must be run, sweep or check")
         if not target:
             refuse("`target` is empty")  # run would judge the reference writer, and pass
-        suite = [sys.executable, "-P", "-m", "corteza_conformance", command]
-        os.execv(sys.executable, [*suite, *args, "--report-dir", sys.argv[1], "--", *target])
+        scratch = pathlib.Path(sys.argv[1])
+        parser = argparse.ArgumentParser("args", add_help=False, allow_abbrev=False)
+        parser.add_argument("--report-dir", default=scratch / "report")
+        reports = os.path.abspath(parser.parse_known_args(args)[0].report_dir)
+        if not reports.isprintable():
+            refuse("--report-dir holds a control character")
+        (scratch / "reports").write_text(reports)
+        suite = [sys.executable, "-P", "-m", "corteza_conformance", command, "--secrets-file", scratch / "hidden"]
+        os.execv(sys.executable, [*suite, *args, "--report-dir", reports, "--", *target])
         PYTHON
+        reports=$(cat "$scratch/reports" 2>/dev/null || true)
         printf 'exit-status=%s\nreport-dir=%s\n' "$status" "$reports" >> "$GITHUB_OUTPUT"
-        if [ -f "$reports/summary.md" ]; then
+        # A folder of the user's may hold an earlier report.
+        if [ -f "$reports/summary.md" ] && ! [ "$reports/summary.md" -ot "$scratch/reports" ]; then
           cat "$reports/summary.md" >> "$GITHUB_STEP_SUMMARY"
+          echo "written=true" >> "$GITHUB_OUTPUT"
         else
           echo "## Corteza conformance: could not start. The log says why." >> "$GITHUB_STEP_SUMMARY"
         fi
         exit "$status"
 
-    - name: Upload the reports
-      if: ${{ !cancelled() && steps.gate.outputs.report-dir != '' && inputs.artifact-name != '' }}
+    - id: upload
+      name: Upload the reports
+      if: ${{ !cancelled() && steps.gate.outputs.written == 'true' && inputs.artifact-name != '' }}
       uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact-name }}
-        path: ${{ steps.gate.outputs.report-dir }}${{ inputs.upload-evidence != 'true' && '/*.*' || '' }}
+        # By name, so that nothing else in that folder goes with them.
+        path: |
+          ${{ steps.gate.outputs.report-dir }}/report.txt
+          ${{ steps.gate.outputs.report-dir }}/report.json
+          ${{ steps.gate.outputs.report-dir }}/report.html
+          ${{ steps.gate.outputs.report-dir }}/report.sarif
+          ${{ steps.gate.outputs.report-dir }}/junit.xml
+          ${{ steps.gate.outputs.report-dir }}/summary.md
+          ${{ steps.gate.outputs.report-dir }}/badge.svg
+          ${{ inputs.upload-evidence == 'true' && format('{0}/evidence', steps.gate.outputs.report-dir) || '' }}
         if-no-files-found: ignore

@@ -1,10 +1,12 @@
 """The Action's own scripts, run as a runner would run them."""
 
 import os
+import re
 import runpy
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -69,6 +71,30 @@ def test_bad_inputs_are_refused_and_never_run(inputs):
     assert "could not" in Path("summary").read_text()
 
 
+@pytest.mark.parametrize("args", ["--report-dir 'my reports'", "-j1 --report-dir='my reports' --area tail"])
+def test_a_report_dir_in_args_is_used_and_only_its_reports_are_uploaded(host, args):
+    _, outputs = run_gate(command="check", target="'my audit'", args=args)
+    assert (outputs["report-dir"], outputs["written"]) == (os.path.abspath("my reports"), "true")
+    uploaded = re.findall(r"report-dir \}\}/(.+)", STEPS["upload"]["with"]["path"])
+    assert sorted(uploaded) == sorted(os.listdir("my reports"))
+
+
+def test_an_earlier_report_is_not_taken_for_this_one(host):
+    Path("kept").mkdir()
+    Path("kept/summary.md").write_text("conforms")
+    os.utime("kept/summary.md", (0, 0))
+    _, outputs = run_gate(command="check", target="'my audit'", args="--report-dir kept --no-such-option")
+    assert ("written" in outputs, "conforms" in Path("summary").read_text()) == (False, False)
+
+
+def test_the_secrets_input_is_hidden_and_not_left_on_disk(host):
+    os.rename("my audit", "plum-42")
+    process, _ = run_gate(command="check", target="plum-42", secrets="other\nplum-42")
+    assert (process.returncode, "[REDACTED]" in process.stdout) == (0, True)
+    written = [Path("summary"), *(path for path in Path().glob("corteza.*/**/*") if path.is_file())]
+    assert [path for path in written if "plum-42" in path.read_text()] == []
+
+
 def test_no_expression_is_pasted_into_a_script():
     assert [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")] == []
 
@@ -91,10 +117,29 @@ def test_actionlint_accepts_the_action_and_its_steps():
     assert (process.stdout + process.stderr, process.returncode) == ("", 0)
 
 
+def moved_python():
+    """A Python that starts only with LD_LIBRARY_PATH, as setup-python's do outside /opt/hostedtoolcache."""
+    soname = sysconfig.get_config_var("INSTSONAME")
+    program = Path(sys.executable).resolve().read_bytes()
+    if soname.encode() not in program or not soname.startswith("libpython3"):
+        pytest.skip("this Python has no shared libpython")
+    renamed, prefix = soname.replace("python", "nohtyp"), Path("tool").absolute()
+    for folder in ("bin", "lib"):
+        (prefix / folder).mkdir(parents=True)
+    (prefix / "lib" / renamed).symlink_to(Path(sysconfig.get_config_var("LIBDIR"), soname))
+    (prefix / "lib" / Path(sysconfig.get_path("stdlib")).name).symlink_to(sysconfig.get_path("stdlib"))
+    python = prefix / "bin/python"
+    python.write_bytes(program.replace(soname.encode(), renamed.encode()).replace(b"ORIGIN/../lib", b"ORIGIN/../nil"))
+    python.chmod(0o755)
+    assert subprocess.run([python, "-c", ""], capture_output=True).returncode == 127
+    return str(python)
+
+
 @pytest.mark.full
-def test_the_action_installs_the_suite_from_its_own_path(host):
+@pytest.mark.parametrize("python", [lambda: sys.executable, moved_python], ids=["in place", "moved"])
+def test_the_action_installs_the_suite_from_its_own_path(host, python):
     checkout = shutil.copytree(ROOT, "action", ignore=shutil.ignore_patterns(".git", ".tox", ".venv", "build"))
-    context = {"steps.python.outputs.python-path": sys.executable}
+    context = {"steps.python.outputs.python-path": python()}
     _, outputs = run_step("install", context, GITHUB_ACTION_PATH=os.path.abspath(checkout))
     process, outputs = run_gate(outputs["python"], command="check", target="'my audit'")
     assert process.returncode == 0, process.stderr
