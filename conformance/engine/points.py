@@ -43,7 +43,8 @@ def points_of(trace: Sequence[FileCall]) -> list[Point]:
     records: Counter[str] = Counter()
     points = []
     for index, call in enumerate(trace):
-        record_type = visible_type(call.data.lstrip()) if call.place == "stream" else ""
+        begins_record = call.place == "stream" and call.data.lstrip().startswith(b"{")
+        record_type = visible_type(call.data) if begins_record else ""
         calls[call.place, call.operation] += 1
         records[record_type] += 1
         points.append(Point(index, call, calls[call.place, call.operation], record_type, records[record_type]))

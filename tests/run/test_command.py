@@ -35,7 +35,7 @@ def test_gateways_in_separate_folders_make_one_report_with_evidence(tmp_path):
         "run", *gateways, "--scenario", "usage.c*", "--report-dir", "out", "--", *adapter, cwd=tmp_path
     )
     assert status == 1
-    assert {finding["rule"] for finding in report["findings"]} == {"reservation.removed"}
+    assert {finding["rule"] for finding in report["findings"]} == {"reservation.removed", "reservation.leftover"}
     assert {case["outcome"] for case in report["cases"]} == {"fail"}
     assert (tmp_path / "a/was-here").exists()
     assert (tmp_path / "b/was-here").exists()
