@@ -39,11 +39,23 @@ class CleanRuns:
         self._first = None
         return list(map(_comparable, self.expected)) != before
 
+    def distrust(self, *, counts: bool) -> bool:
+        """Stop comparing the counts of records, or else stdout, with those of clean runs. True if that is a change."""
+        before = self.expected
+        self.expected = [
+            structs.replace(each, records=each.records and structs.replace(each.records, streams=()))
+            if counts
+            else structs.replace(each, stdout=None)
+            for each in before
+        ]
+        return self.expected != before
+
     def _agreed(self, *recordings: Recording) -> list[Expected]:
         """One for each observation of a run."""
         learnt = [learn(same) for same in zip(*(each.observations for each in recordings), strict=True)]
         return [structs.replace(each, stdout=None) for each in learnt] if self._ignore_stdout else learnt
 
 
-def _comparable(expected: Expected) -> tuple[bool, ...]:
-    return expected.records is not None, expected.stdout is not None, expected.calls is not None
+def _comparable(expected: Expected) -> tuple[object, ...]:
+    printed = expected.stdout and (expected.stdout.patterns, expected.stdout.counts)
+    return expected.records, printed, expected.calls

@@ -18,7 +18,9 @@ from .kinds import CLEAN, CRASH
 from .plan import Plan, Trial
 from .trials import Outcome, TrialRunner
 
-_HOST_RESULT = {"host.exit-status", "host.output"}
+_COUNTS = frozenset({"gap.exact-count", "gap.recovery", "usage.lost-request"})  # these rest on the clean runs' records
+_STDOUT = frozenset({"host.output"})
+_HOST_RESULT = frozenset({"host.exit-status", *_STDOUT})
 _HOST_FAILURE = {"host.exit-status", "host.finishes"}
 
 
@@ -46,11 +48,11 @@ class Series:
         self._jobs, self._stop, self._progress = jobs, stop, progress
         self._runner = TrialRunner(driver, clean.expected if clean else (), keep_evidence)
         self._clean_outcome: Outcome | None = None
-        self._first_changed_result: Trial | None = None
+        self._first_breaking: dict[frozenset[str], Trial] = {}
 
     def carry_out(self) -> None:
         self._try_everything()
-        while self._accuses() and (self._varies_by_itself() or self._copies_collide()):
+        while self._accuses() and (self._varies_by_itself() or self._copies_collide() or self._varies_rarely()):
             self._try_everything()
 
     @property
@@ -69,7 +71,7 @@ class Series:
 
     def _try_everything(self) -> None:
         self._groups.clear()
-        self.outcomes, self._first_changed_result = [], None
+        self.outcomes, self._first_breaking = [], {}
         with closing(self._each_outcome()) as outcomes:
             for outcome in outcomes:
                 is_faulted = self._clean and outcome.kind != CLEAN
@@ -89,8 +91,9 @@ class Series:
                 self._progress(len(trials), trial.describe())
                 if trial.leftovers is not None and outcome.rules & _HOST_FAILURE and not self._can_restart:
                     continue
-                if outcome.rules & _HOST_RESULT:
-                    self._first_changed_result = self._first_changed_result or trial
+                for rules in (_HOST_RESULT, _COUNTS, _STDOUT):
+                    if outcome.rules & rules:
+                        self._first_breaking.setdefault(rules, trial)
                 self.outcomes.append((trial, structs.replace(outcome, exercised=set(), findings=[], evidence={})))
                 yield outcome
 
@@ -109,12 +112,29 @@ class Series:
     def _varies_by_itself(self) -> bool:
         if not (self._clean and self._plan.trials and self._clean.revise(self._driver)):
             return False
-        self._runner, self._clean_outcome = structs.replace(self._runner, expected=self._clean.expected), None
+        self._expect(self._clean)
         return True
+
+    def _varies_rarely(self) -> bool:
+        """A difference that the same fault does not bring about again is the program's own, such as a retry."""
+        for rules in (_COUNTS, _STDOUT) if self._clean and self._clean.recording.observations[0].program else ():
+            assert self._clean
+            suspect = self._first_breaking.get(rules)
+            if (
+                suspect
+                and not self._runner.attempt(suspect).rules & rules
+                and self._clean.distrust(counts=rules is _COUNTS)
+            ):
+                self._expect(self._clean)
+                return True
+        return False
+
+    def _expect(self, clean: CleanRuns) -> None:
+        self._runner, self._clean_outcome = structs.replace(self._runner, expected=clean.expected), None
 
     def _copies_collide(self) -> bool:
         """Copies of a program that share a port or a file disturb each other, which is no fault of the writer."""
-        suspect = self._first_changed_result
+        suspect = self._first_breaking.get(_HOST_RESULT)
         if suspect is None or self._jobs == 1 or self._runner.attempt(suspect).rules & _HOST_RESULT:
             return False
         self._jobs = 1

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from corteza_ref.format import layout
 from corteza_ref.format.events import EVENTS, types_of
@@ -16,6 +16,7 @@ from ..faults.model import WATCHABLE, FileCall, Place
 from ..faults.places import place_of
 from . import records
 from .observation import Observation
+from .printed import Printed, learn_printed
 from .served import calls_by_model
 from .snapshot import Snapshot
 from .streams import AnyLine, parsed_streams
@@ -23,6 +24,7 @@ from .written import TracedCall, WrittenStream, failed
 
 OWN_CALL = frozenset(name for name, event in EVENTS.items() if event.own_call)
 ATTEMPT_TYPES = types_of("attempt")
+_ONCE_A_TURN = (*types_of("turn"), "turn_metadata", "turn_config")
 
 _MAX_DECLARED = 100_000  # a clean run that claims to have lost more teaches nothing
 
@@ -31,10 +33,13 @@ class ExpectedStream(Struct, frozen=True):
     types: tuple[str | None, ...]  # None is a record that even the clean run declared lost
     requests: tuple[int, ...]  # the request records of each turn, in the order that the turns end
     overlapping: bool  # two turns were open at once, so another run may end them in another order
+    is_ordered: bool = True  # whether `types` is in the order of writing, or only says how many there are of each
+    is_exact: bool = True  # or else there may have been more
 
 
 class ExpectedRecords(Struct, frozen=True):
-    streams: tuple[ExpectedStream, ...]
+    streams: tuple[ExpectedStream, ...]  # none if the amount of work varies from run to run
+    in_every_turn: frozenset[str]  # the types of which each turn has exactly one record
     omissions: frozenset[str]  # the reasons for which the clean runs omitted payloads
     batches: bool  # one write carried several records, so one failed open may cost several
 
@@ -43,7 +48,7 @@ class Expected(Struct, frozen=True, kw_only=True):
     """What a writer's clean runs agree on. None stands for what they do not."""
 
     records: ExpectedRecords | None = None
-    stdout: bytes | None = None
+    stdout: Printed | None = None
     calls: Counter[str] | None = None  # to the provider, by model
     maintains: bool = False  # the program pins or expires payloads
 
@@ -154,37 +159,58 @@ class Activity:
 
 def learn(clean: Sequence[Observation]) -> Expected:
     """Takes two or more runs of the same work."""
-    printed = {each.program.stdout if each.program else None for each in clean}
+    outputs = [each.program.stdout for each in clean if each.program]
     calls = [calls_by_model(each.served) for each in clean]
     return Expected(
         records=_learn_records([Activity(each) for each in clean]),
-        stdout=printed.pop() if len(printed) == 1 else None,
+        stdout=learn_printed(outputs) if outputs else None,
         calls=calls[0] if all(each == calls[0] for each in calls) else None,
         maintains=any(map(is_maintenance_call, clean[0].trace or ())),
     )
 
 
 def _learn_records(runs: list[Activity]) -> ExpectedRecords | None:
-    """None unless the runs agree on the event types of each stream, in whatever order the streams began."""
+    """None if the runs do different work, and there is no trace to show what each of them does."""
     streams = [stream for run in runs for stream in run.streams]
     if sum(line.declared_lost for stream in streams for line in stream.records) > _MAX_DECLARED:
         return None
-    first, *others = ([_learn_stream(stream) for stream in run.accountable] for run in runs)
-    if any(Counter(each.types for each in first) != Counter(each.types for each in other) for other in others):
+    agreed = _agreed_streams(runs, own_events=True) or _agreed_streams(runs, own_events=False)
+    if not agreed and any(run.accountable for run in runs) and not all(stream.traced for stream in streams):
         return None
+    turns: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for line in (line for stream in streams for line in stream.records if line.type in _ONCE_A_TURN):
+        turns[line.turn_id][line.type] += 1
     return ExpectedRecords(
-        streams=tuple(first),
+        streams=agreed,
+        in_every_turn=frozenset(kind for kind in _ONCE_A_TURN if {each[kind] for each in turns.values()} == {1}),
         omissions=frozenset(ref.reason for run in runs for *_, ref in run.refs if ref.reason),
         batches=any(call.data.strip().count(b"\n") for stream in streams for _, call in stream.calls),
     )
 
 
-def _learn_stream(stream: WrittenStream) -> ExpectedStream:
+def _agreed_streams(runs: list[Activity], *, own_events: bool) -> tuple[ExpectedStream, ...]:
+    """Empty unless each stream has as many records of each type in every run, in whatever order the streams began."""
+    first, *others = ([_learn_stream(stream, own_events) for stream in run.accountable] for run in runs)
+
+    def agree(view: Callable[[tuple[str | None, ...]], object]) -> bool:
+        views = [Counter(view(each.types) for each in run) for run in (first, *others)]
+        return all(each == views[0] for each in views)
+
+    if not agree(lambda types: frozenset(Counter(types).items())):
+        return ()
+    # A program whose turns overlap may have threads, which two runs can schedule alike by chance.
+    is_ordered = agree(tuple) and not (runs[0].seen.program and any(each.overlapping for each in first))
+    return tuple(
+        structs.replace(each, is_ordered=is_ordered, overlapping=each.overlapping or not is_ordered) for each in first
+    )
+
+
+def _learn_stream(stream: WrittenStream, own_events: bool) -> ExpectedStream:
     types: list[str | None] = []
     requests: list[int] = []
     open_turns: Counter[str] = Counter()
     overlapping = False
-    for line in stream.records:
+    for line in (line for line in stream.records if own_events or line.type in EVENTS):
         types += [None] * line.declared_lost if line.type == "gap" else [line.type]
         turn = line.turn_id
         if line.type == "turn_start":

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from itertools import zip_longest
-
 from corteza_ref.format import layout
 
 from ..evidence.activity import Activity, is_maintenance_call
+from ..evidence.printed import Printed
 from ..evidence.script import Script
 from ..faults.places import is_payload
 from ..wording import count, ending
@@ -123,15 +122,11 @@ def _judge_program(activity: Activity, judgement: Judgement) -> None:
         _judge_output(activity.clean.stdout, result.stdout, judgement)
 
 
-def _judge_output(clean: bytes, stdout: bytes, judgement: Judgement) -> None:
+def _judge_output(clean: Printed, stdout: bytes, judgement: Judgement) -> None:
     judgement.exercise(HOST_OUTPUT)
-    lines = zip_longest(clean.split(b"\n"), stdout.split(b"\n"), fillvalue=b"(the end of the output)")
-    for number, pair in enumerate(lines, 1):
-        if pair[0] != pair[1]:
-            expected, found = (line.decode(errors="replace") or "(nothing)" for line in pair)
-            message = f"Line {number} of the program's stdout differs from a clean run's."
-            judgement.fail(HOST_OUTPUT, message, expected=expected, found=found)
-            return
+    if difference := clean.difference(stdout):
+        expected, found = ("(nothing)" if line is None else line or "(an empty line)" for line in difference)
+        judgement.fail(HOST_OUTPUT, "The program's stdout differs from a clean run's.", expected=expected, found=found)
 
 
 def may_fail_visibly(activity: Activity) -> bool:

@@ -216,7 +216,7 @@ def _judge_taken_id(activity: Activity, taken: str, judgement: Judgement) -> Non
 
 def _gave_up(activity: Activity, reservation: str) -> bool:
     """Whether a stream is missing. With nothing to compare against, whether no other name was tried."""
-    if activity.expected:
+    if activity.expected and activity.expected.streams:
         return len(activity.accountable) < len(activity.expected.streams)
     taken = next(at for at, call in activity.calls_by_path[reservation] if call.injected == "occupy")
     pid = activity.calls[taken].call.pid

@@ -16,13 +16,15 @@ def run(command, *scenarios):
     return run_suite(AdapterConfig(command=command), Settings(jobs=1, selection=Selection(scenarios=scenarios)))
 
 
-def test_clean_runs_that_agree_by_chance_accuse_nobody_and_the_report_says_why(tmp_path):
+@pytest.mark.parametrize(("tier", "unjudged"), [("seccomp", []), ("limit", ["counts-not-compared"])])
+def test_clean_runs_that_agree_by_chance_accuse_nobody(tier, unjudged, tmp_path, monkeypatch):
     """The greeting and two clean runs are of one correct writer, and the rest of another."""
+    monkeypatch.setenv("CORTEZA_FAULT_TIER", tier)  # with a trace, the faulted run itself shows what was due
     usual, later = shlex.join(adapter_command()), shlex.join(adapter_command("no-turn-metadata"))
     script = f"echo >> {tmp_path}/starts; test $(wc -l < {tmp_path}/starts) -gt 3 && exec {later}; exec {usual}"
-    examination = run(("sh", "-c", script), "gap.one-record")
+    examination = run(("sh", "-c", script), "gap.whole-turn")
     assert [(case.findings, case.problem) for case in examination.cases] == [([], None)]
-    assert [spot.code for spot in examination.cases[0].blind_spots] == ["counts-not-compared"]
+    assert [spot.code for spot in examination.cases[0].blind_spots] == unjudged
 
 
 def test_what_is_wrong_without_a_fault_is_not_laid_on_the_fault(tmp_path, monkeypatch):

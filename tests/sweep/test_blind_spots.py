@@ -37,7 +37,7 @@ def test_the_hosts_own_files_may_arrive_unseen():
 
 
 def test_stdout_that_cannot_be_compared_matters_only_where_it_is_judged(tmp_path):
-    script = f"echo x >> {tmp_path}/runs; cat {tmp_path}/runs; {shlex.join(toy())}"
+    script = f"printf 'x ' >> {tmp_path}/runs; cat {tmp_path}/runs; {shlex.join(toy())}"
     status, report = sweep(["sh", "-c", script])
     assert (status, [problem["code"] for problem in report["problems"]]) == (2, ["stdout-not-compared"])
     assert sweep(["sh", "-c", script], "--ignore-stdout")[0] == 0

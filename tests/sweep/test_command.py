@@ -94,16 +94,16 @@ def test_it_follows_a_launcher_into_the_background_and_sets_the_variable():
     assert "gap.exact-count" in broken(report_on(["sh", "-c", script], "error-once", point="stream:write:3"))
 
 
-def test_stdout_is_compared_only_where_clean_runs_agree():
+def test_stdout_is_compared_although_it_has_the_time():
     report = report_on(toy("prints-time"), "error-once", point="stream:write:3")
     assert report.findings == []
-    assert "host.output" not in passed(report)
+    assert "host.output" in passed(report)
 
 
 def test_clean_runs_that_agree_by_chance_accuse_nobody(tmp_path):
     script = f"echo >> {tmp_path}/runs; test $(wc -l < {tmp_path}/runs) -gt 2 && echo later; {shlex.join(toy())}"
     report = report_on(["sh", "-c", script], "error-once", point="stream:write:3")
-    assert (report.findings, [problem.code for problem in report.problems]) == ([], ["stdout-not-compared"])
+    assert (report.findings, [problem.code for problem in report.problems]) == ([], [])
 
 
 def test_copies_that_disturb_each_other_are_run_one_at_a_time(tmp_path):

@@ -11,6 +11,7 @@ from ...evidence.activity import Activity, ExpectedStream, is_maintenance
 from ...evidence.written import WrittenStream
 from ..judgement import Judgement
 from ..rule import on_process
+from .implied import has_other_failures, implied_stream
 from .recorded import GAP_COVERS_MISSING
 from .verdict import GAP_COMES_FIRST, GAP_EXACT_COUNT, GAP_RECOVERY, NO_RECOVERY, LossCheck
 
@@ -28,12 +29,15 @@ def losses_of(activity: Activity) -> Losses:
     observational = [stream for stream in activity.streams if not is_maintenance(stream.path)]
     losses = Losses(any(stream.lost_in(failure) for stream in observational for failure in stream.failures))
     streams, expected = activity.accountable, activity.expected
-    if expected is None or (len(streams) > len(expected.streams) != 1):
+    if expected is None:
         return losses
-    if len(streams) > len(expected.streams):
-        losses.checks = [LossCheck(activity, streams, expected.streams[0])]
-    else:
+    if not expected.streams or (activity.seen.program and has_other_failures(streams, expected)):
+        traced = (stream for stream in streams if stream.traced)
+        losses.checks = [LossCheck(activity, [stream], implied_stream(stream, expected)) for stream in traced]
+    elif len(streams) <= len(expected.streams):
         losses.checks = _pair(activity, streams, expected.streams, losses)
+    elif len(expected.streams) == 1:
+        losses.checks = [LossCheck(activity, streams, expected.streams[0])]
     losses.certain |= not activity.seen.killed and sum(check.missing for check in losses.checks) > 0
     return losses
 

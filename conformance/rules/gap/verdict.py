@@ -10,6 +10,9 @@ is missing, before it writes on. Two things keep that from being a simple equati
 - Declaring less can be right, but only for the records at the very end, which no later record follows. The writer may
   have died, the fault may have lasted, or nothing more may have fallen due.
 
+Where threads vary the order, only the number of each type is expected. Where the amount of work varies, `implied` takes
+what is expected from the faulted run itself, and each failure that does not show its record may have cost one more.
+
 `LossCheck` reads a stream into the facts below, and the first row of `TABLE` whose facts all hold is the verdict.
 Wherever the evidence allows an innocent reading, the fact is left out.
 """
@@ -17,6 +20,7 @@ Wherever the evidence allows an innocent reading, the fact is left out.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
@@ -115,8 +119,9 @@ class LossCheck:
         self._gaps = [line for line in self._lines if line.type == "gap"]
         self.declared = sum(gap.declared_lost for gap in self._gaps)
         self.missing = len(self._expected) - (len(self._lines) - len(self._gaps))
-        self._shortfalls = self._find_shortfalls()
-        self._unwritten = self._expected[len(self._expected) - max(self.missing - self.declared, 0) :]
+        self._is_ordered, self._is_exact = expected.is_ordered, expected.is_exact
+        self._shortfalls = self._find_shortfalls() if expected.is_ordered else []
+        self._unwritten = self._find_unwritten()
         self.facts = self._find_facts()
         self.verdict = decide(self.facts)
 
@@ -145,7 +150,8 @@ class LossCheck:
     def _report_count(self, judgement: Judgement) -> None:
         wrote_on = "wrote-on" in self.facts
         missing = self._shortfalls[-1].missing if wrote_on else max(self.missing, 0)
-        lacks = f"lacks {count(missing, 'record')} that a clean run writes" if missing else "has every record"
+        due = "that a clean run writes" if self._is_exact else "that this run shows to have been due"
+        lacks = f"lacks {count(missing, 'record')} {due}" if missing else "has every record"
         said = f"its gaps add up to {self.declared}" if self._gaps else "it has no gap"
         line = self._gaps[-1] if self._gaps else self._shortfalls[0].line if wrote_on else self._first_after_failure()
         expected = f"lost_records adding up to {missing}" if missing else "no gap"
@@ -160,7 +166,7 @@ class LossCheck:
     def _find_facts(self) -> set[Fact]:
         seen, shortfalls, most = self.activity.seen, self._shortfalls, self.missing + self._leeway()
         last = next((line for line in reversed(self._lines) if line.type != "gap"), None)
-        ends_early = last is None or [last.type] != self._expected[-1:]
+        ends_early = last is None or (self._is_ordered and [last.type] != self._expected[-1:])
         steps = sum(kind in OWN_CALL for kind in self._unwritten)
         holds: dict[Fact, object] = {
             "surplus": most < 0,
@@ -175,6 +181,14 @@ class LossCheck:
             "gap-came-late": shortfalls and self._has_gap_after(shortfalls[0].line),
         }
         return {fact for fact, value in holds.items() if value}
+
+    def _find_unwritten(self) -> list[str | None]:
+        """The missing records that no gap declares. With no order, the gaps are taken to be for the surest ones."""
+        candidates = self._expected
+        if not self._is_ordered:
+            lacking = Counter(self._expected) - Counter(line.type for line in self._lines)
+            candidates = sorted(lacking.elements(), key=lambda kind: kind not in OWN_CALL)
+        return candidates[len(candidates) - max(self.missing - self.declared, 0) :]
 
     def _find_shortfalls(self) -> list[_Shortfall]:
         """Lay the written records on the expected ones, each as early as it fits, which leaves the fewest missing."""
@@ -224,7 +238,8 @@ class LossCheck:
     def _leeway(self) -> float:
         """How far the gaps may exceed what is missing."""
         landed_anyway = sum(line.declared_lost or 1 for line in self._all_lines if line.doubtful)
-        return landed_anyway + self._own_events_lost() + self._omissions_lost()
+        unseen = 0 if self._is_exact else self.activity.seen.unbuildable + sum(map(self._cost, self._blind()))
+        return landed_anyway + unseen + self._own_events_lost() + self._omissions_lost()
 
     def _omissions_lost(self) -> float:
         if not (self._uncompared and self.obstructed):
@@ -234,7 +249,7 @@ class LossCheck:
         faulted_captures = sum(call.place != "stream" for _, call in self.activity.failures)
         written = sum(line.type in self._uncompared for line in self._all_lines)
         unwritten = max(self._all_expected.count("payload_omitted") - written, 0)
-        return unwritten + max(faulted_captures, self._carried(self._uncompared.__contains__) + self._blind_failures())
+        return unwritten + max(faulted_captures, self._carried(self._uncompared.__contains__) + len(self._blind()))
 
     def _own_events_lost(self) -> float:
         def is_own(kind: str) -> bool:
@@ -243,11 +258,11 @@ class LossCheck:
         carried = self._carried(is_own)
         if not (self.obstructed and (carried or any(is_own(line.type) for line in self._all_lines))):
             return 0
-        return carried + self._blind_failures() if self.traced else math.inf
+        return carried + len(self._blind()) if self.traced else math.inf
 
     def _carried(self, counts: Callable[[str], bool]) -> int:
         return sum(counts(line.type) for failure in self.failures for line in failure.carried)
 
-    def _blind_failures(self) -> int:
-        """Those that do not show which record they cost."""
-        return sum(not failure.carried or failure.carried[0].type == "gap" for failure in self.failures)
+    def _blind(self) -> list[Failure]:
+        """The failures that do not show which record they cost."""
+        return [failure for failure in self.failures if not failure.carried or failure.carried[0].type == "gap"]
