@@ -191,7 +191,8 @@ def _ended_row(turn_id: str, turn: _Open, end: TurnEnd) -> _Row:
     model, provider = (route and route.model) or start.model, (route and route.provider) or start.provider
     labels = end.job_id or start.job_id, end.role or start.role, start.session_id or start.session_key, start.owner
     parts, meanings = [], 0
-    for request in turn.requests.values():
+    # The turn is counted with its last share, so requests to its own model go last.
+    for request in sorted(turn.requests.values(), key=lambda request: request.requested_model == model):
         parts.append(request_share(request, request.usage or _NO_COUNTS))
         meanings |= input_meaning(request.provider, request.wire)
     if not parts and usage.input_tokens is not None:
@@ -222,7 +223,7 @@ def _add_turns(report: UsageReport, turns: Iterable[list[_Row]], by: Sequence[st
             labels = share.model or whole.model, share.provider or whole.provider, *row.labels, row.key, day, day[:7]
             totals = held[tuple([labels[column] or "" for column in columns])]
             totals.add(share)
-        # The turn itself counts once, with its last request.
+        # The turn itself counts once, in the group of its last share.
         totals.turns += 1
         if not row.is_ended:
             totals.unresolved_turns += 1

@@ -45,6 +45,11 @@ def test_each_request_goes_to_the_model_that_served_it_and_the_turn_counts_once(
     assert "mixes providers" in report["notes"][0]
 
 
+def test_a_divided_turn_is_counted_under_its_own_model(tmp_path):
+    lines = served("t", counts(120, 2.1), LARGE | {"requested_model": "asked"}, SMALL)
+    assert rows(usage_of(write_stream(tmp_path / "w.jsonl", *lines)), "turns") == [("large-1", 1), ("small", 0)]
+
+
 @pytest.mark.parametrize("usage", [counts(500, 2.1), counts(120, 9.0)], ids=["tokens", "cost"])
 def test_requests_that_do_not_add_up_divide_nothing(tmp_path, usage):
     report = usage_of(write_stream(tmp_path / "w.jsonl", *served("t", usage, SMALL, LARGE)))

@@ -84,6 +84,8 @@ def test_it_says_what_the_counts_lack(writer):
     writer.turn().request(provider="acme", model=None, wire="messages").attempt("{}")
     with writer.stream.path.open("ab") as file:
         file.write(b'{"version":2,"type":"request_end"}\n{"version":1,"ty')
+    (writer.root / "old.archived.json").write_text("{}")
+    (writer.root / "old.jsonl.bak").write_text("{}")
     found = report(writer.root)
     assert set(found["lacks"].values()) == {1}
     assert found["families"]["unknown"]["input_tokens"] == {"total": None, "missing": 1}
