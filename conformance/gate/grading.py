@@ -23,6 +23,7 @@ from ..model.results import BlindSpot, Case, Examination, Problem
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
 from ..wording import some
+from .causes import causes_of
 from .excuses import find_faults
 from .redaction import redacted
 from .selection import Selection, required_by
@@ -80,6 +81,7 @@ def grade(
         verdict=verdict,
         exit_status=EXIT_STATUS[verdict],
         summary=examination.summary,
+        causes=causes_of(findings),
         findings=findings,
         rules=rules,
         cases=[_case_result(case, found) for case, found in zip(examination.cases, by_case, strict=True)],

@@ -25,6 +25,18 @@ class GradedFinding(Finding, kw_only=True, omit_defaults=True):
     blocking: bool  # it fails the gate: its level counts, and no baseline excuses it
 
 
+class Cause(Struct, kw_only=True, omit_defaults=True):
+    """One bug. Its first finding shows it best; the others are the same bug elsewhere, or follow from it."""
+
+    id: str  # the same from run to run and from machine to machine, and unique among causes that are excused alike
+    rule: str  # of its first finding
+    title: str  # what went wrong first, in a sentence
+    level: Level
+    blocking: bool
+    excused: str | None = None  # the baseline's reason
+    findings: list[int]  # indexes into the report's. Each finding has exactly one cause
+
+
 class RuleResult(Struct, kw_only=True, omit_defaults=True):
     id: str
     outcome: Outcome
@@ -54,7 +66,7 @@ class BaselineFault(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Report(Struct, kw_only=True, omit_defaults=True):
-    """Findings come worst first. Every text is redacted already, and still has to be escaped."""
+    """Causes and findings come worst first. Every text is redacted already, and still has to be escaped."""
 
     version: int
     command: Command
@@ -62,6 +74,7 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     verdict: Verdict
     exit_status: int
     summary: Summary
+    causes: list[Cause]
     findings: list[GradedFinding]
     rules: list[RuleResult]
     cases: list[CaseResult]
@@ -77,6 +90,9 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     seconds: float
     timeline: tuple[Lane, ...] = ()
     sweep: SweepMap | None = None
+
+    def findings_of(self, cause: Cause) -> list[GradedFinding]:
+        return [self.findings[index] for index in cause.findings]
 
     def with_outcome(self, *outcomes: Outcome) -> list[RuleResult]:
         return [rule for rule in self.rules if rule.outcome in outcomes]
