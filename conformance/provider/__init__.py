@@ -4,7 +4,7 @@
 `Reply`, `script` chooses what the reply says, and `environment` points a program at the server.
 """
 
-from .script import Script, ScriptError, Step
+from .script import Script, Step
 from .server import Provider
 
-__all__ = ["Provider", "Script", "ScriptError", "Step"]
+__all__ = ["Provider", "Script", "Step"]

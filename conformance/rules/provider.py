@@ -133,7 +133,7 @@ def _judge_number_of_calls(activity: Activity, judgement: Judgement) -> None:
 
 
 @on_process
-def _judge_calls(activity: Activity, judgement: Judgement) -> None:
+def judge_calls(activity: Activity, judgement: Judgement) -> None:
     calls = activity.seen.served
     if not calls:
         return
@@ -317,6 +317,6 @@ def _served_sums(calls: list[ServedCall]) -> dict[str, tuple[int, ...]]:
 
 def _total(ends: list[AnyLine], key: str) -> int | None:
     other = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}.get(key, key)
-    counts = (end.get(f"usage.{key}") or end.get(f"usage.{other}") or end.get(f"usage.{key}") for end in ends)
+    counts = (end.get(f"usage.{other if end.get(f'usage.{key}') is None else key}") for end in ends)
     known = [each for each in counts if isinstance(each, int)]
     return sum(known) if known else None

@@ -19,6 +19,7 @@ from ..faults.tiers import probe
 from ..gate.grading import grade
 from ..gate.redaction import redacted
 from ..gate.selection import suggest
+from ..provider.script import Script, named_tool
 from ..reports.text import problem_lines
 from ..sweep import Options, sweep
 from .verdicts import insist_on, settings_for
@@ -62,10 +63,18 @@ def assert_survives(
     write_notice: str = _USUAL.write_failure,
     quota_notice: str = _USUAL.quota,
     notice_file: str | None = None,
+    tools: Sequence[str] = (),
+    stdin: bytes = b"",
 ) -> None:
     """Assert what `corteza-conformance sweep` would, for these kinds of fault or else for all. `*` is a wildcard."""
     __tracebackhide__ = True
-    program = Program(command=_words(command), notices=Notices(write_notice, quota_notice), notice_file=notice_file)
+    program = Program(
+        command=_words(command),
+        notices=Notices(write_notice, quota_notice),
+        notice_file=notice_file,
+        stdin=stdin,
+        script=Script(tools=tuple(map(named_tool, tools))),
+    )
     settings = settings_for("sweep", ".", jobs=1, **{"scenario": faults} if faults else {})
     _require_seccomp()
     examination = sweep(program, Options(point=point, ignore_stdout=ignore_stdout), settings)

@@ -13,7 +13,7 @@ from ..gate.baseline import Baseline, Entry
 from ..gate.grading import grade
 from ..gate.settings import Settings, load_settings
 from ..model.report import Report
-from ..model.results import Command
+from ..model.results import Command, Examination
 from ..reports import text
 
 _ROWS = 120
@@ -32,22 +32,25 @@ def assert_conforms(
     The rules in `expect` must be broken, and are then excused. A directory with no record fails, unless allowed.
     """
     __tracebackhide__ = True
-    if fail_on not in (None, "error", "warning"):
-        raise ValueError(f"fail_on is 'error' or 'warning', not {fail_on!r}")
     expected = (expect,) if isinstance(expect, str) else tuple(expect)
-    settings = settings_for("check", project, **{"fail_on": fail_on} if fail_on else {})
-    settings = _excusing(settings, expected)
-
     examination = check_paths([Path(directory)], jobs=1)
     if not (examination.summary.records or examination.summary.malformed_lines or expected):
         if not allow_empty:
             raise AssertionError(f"No audit record was written in {directory}. If that is right, set allow_empty=True.")
         if not examination.summary.streams and Path(directory).is_dir():
             return
-    report = grade(examination, settings, audit_baseline=False)
+    insist_with(examination, project, fail_on, expected)
+
+
+def insist_with(examination: Examination, project: str | Path, fail_on: str | None, expected: tuple[str, ...]) -> None:
+    __tracebackhide__ = True
+    if fail_on not in (None, "error", "warning"):
+        raise ValueError(f"fail_on is 'error' or 'warning', not {fail_on!r}")
+    settings = settings_for(examination.command, project, **{"fail_on": fail_on} if fail_on else {})
+    report = grade(examination, _excusing(settings, expected), audit_baseline=False)
     insist_on(report)
     if unbroken := set(expected) - {finding.rule for finding in report.findings}:
-        raise AssertionError(f"Expected to be broken in {directory}, but not: {', '.join(sorted(unbroken))}.")
+        raise AssertionError(f"Expected to be broken in {examination.subject}, but not: {', '.join(sorted(unbroken))}.")
 
 
 def settings_for(command: Command, project: str | Path, **flags: object) -> Settings:

@@ -17,10 +17,13 @@ def reset_after_fork(holder: ForkAware) -> None:
     _watched.add(weakref.ref(holder, _watched.discard))
 
 
+def watched() -> list[ForkAware]:
+    return [holder for reference in list(_watched) if (holder := reference())]
+
+
 def _reset_all() -> None:
-    for reference in list(_watched):
-        if holder := reference():
-            holder.after_fork()
+    for holder in watched():
+        holder.after_fork()
 
 
 os.register_at_fork(after_in_child=_reset_all)

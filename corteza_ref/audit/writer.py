@@ -41,6 +41,7 @@ class Writer:
         runtime: Runtime | None = None,
     ) -> None:
         self.root = resolve_root(directory, journal.directory if journal else None)
+        self.has_default_root = not directory
         self.enabled = enabled
         self.limits = limits or Limits()
         self.journal = journal
