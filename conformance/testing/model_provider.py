@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import convert, structs
 
-from ..engine.kinds import BY_NAME, PROVIDER_KINDS
+from ..engine.kinds import BY_NAME, CLEAN, PROVIDER_KINDS
 from ..evidence.activity import Activity
 from ..evidence.observation import Observation
 from ..evidence.snapshot import take_snapshot
@@ -44,5 +44,5 @@ class ModelProvider(Provider):
         __tracebackhide__ = True
         judgement = Judgement(())
         judge_calls(Activity(Observation(after=take_snapshot(directory), served=self.calls)), judgement)
-        examination = Examination(command="sweep", subject=str(directory), cases=[judgement.as_case("provider")])
+        examination = Examination(command="sweep", subject=str(directory), cases=[judgement.as_case(CLEAN)])
         insist_with(examination, project, fail_on, tuple(expect))

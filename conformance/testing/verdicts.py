@@ -11,7 +11,7 @@ from msgspec import structs
 from ..check import check_paths
 from ..gate.baseline import Baseline, Entry
 from ..gate.grading import grade
-from ..gate.settings import Settings, load_settings
+from ..gate.settings import Settings, key_of, load_settings
 from ..model.report import Report
 from ..model.results import Command, Examination
 from ..reports import text
@@ -47,7 +47,7 @@ def insist_with(examination: Examination, project: str | Path, fail_on: str | No
     if fail_on not in (None, "error", "warning"):
         raise ValueError(f"fail_on is 'error' or 'warning', not {fail_on!r}")
     settings = settings_for(examination.command, project, **{"fail_on": fail_on} if fail_on else {})
-    report = grade(examination, _excusing(settings, expected), audit_baseline=False)
+    report = grade(examination, _excusing(settings, examination, expected), audit_baseline=False)
     insist_on(report)
     if unbroken := set(expected) - {finding.rule for finding in report.findings}:
         raise AssertionError(f"Expected to be broken in {examination.subject}, but not: {', '.join(sorted(unbroken))}.")
@@ -65,7 +65,8 @@ def insist_on(report: Report) -> None:
         raise AssertionError(text.render(report, height=_ROWS))
 
 
-def _excusing(settings: Settings, rules: tuple[str, ...]) -> Settings:
+def _excusing(settings: Settings, examination: Examination, rules: tuple[str, ...]) -> Settings:
     stored = settings.baseline or Baseline("")
-    entries = (*stored.entries, *(Entry(rule=rule, reason="The test expects it.") for rule in rules))
+    keys = {key_of(examination.command, rule, case) for rule in rules for case in examination.cases}
+    entries = (*stored.entries, *(Entry.at(key, "The test expects it.") for key in keys))
     return structs.replace(settings, baseline=Baseline(stored.path, entries), require=rules, allow_partial=True)

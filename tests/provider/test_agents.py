@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from corteza_conformance.provider.script import DEFAULT_TEXT
-from tests.commands import judged
+from tests.commands import judged, shell
+from tests.pages import DOCS, code_blocks
 
 pytestmark = [pytest.mark.full, pytest.mark.usefixtures("seccomp")]
 
@@ -61,6 +62,13 @@ def test_a_defect_fails_on_its_rule(agent, defect):
     loaders = f"PYTHONPATH={HERE / 'defects'}", f"NODE_OPTIONS=--import={(HERE / 'defects' / 'defects.mjs').as_uri()}"
     status, outcomes = swept(agent, *options, variables=(f"DEFECT={defect}", *loaders))
     assert (status, outcomes[rule]) == (1, "fail")
+
+
+def test_the_guides_server_passes_a_sample():
+    require("uvicorn")
+    [command] = code_blocks(DOCS / "guides" / "host-owners.md", "bash")
+    done = shell(command.replace(" -- ", " --scenario 'error-*' --scenario 'tear-*' --max-runs 6 -- "), EXAMPLES.parent)
+    assert (done.returncode, done.stdout.split()[0]) == (0, "CONFORMS"), done.stdout
 
 
 def test_the_node_sdks_read_every_wire(model_provider):
