@@ -50,6 +50,10 @@ class CleanRuns:
         ]
         return self.expected != before
 
+    def distrust_calls(self) -> None:
+        """Stop comparing the number of calls to the provider."""
+        self.expected = [structs.replace(each, calls=None) for each in self.expected]
+
     def _agreed(self, *recordings: Recording) -> list[Expected]:
         """One for each observation of a run."""
         learnt = [learn(same) for same in zip(*(each.observations for each in recordings), strict=True)]

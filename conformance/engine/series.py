@@ -20,6 +20,7 @@ from .trials import Outcome, TrialRunner
 
 _COUNTS = frozenset({"gap.exact-count", "gap.recovery", "usage.lost-request"})  # these rest on the clean runs' records
 _STDOUT = frozenset({"host.output"})
+_CALLS = frozenset({"provider.calls-once"})
 _HOST_RESULT = frozenset({"host.exit-status", *_STDOUT})
 _HOST_FAILURE = {"host.exit-status", "host.finishes"}
 
@@ -91,7 +92,7 @@ class Series:
                 self._progress(len(trials), trial.describe())
                 if trial.leftovers is not None and outcome.rules & _HOST_FAILURE and not self._can_restart:
                     continue
-                for rules in (_HOST_RESULT, _COUNTS, _STDOUT):
+                for rules in (_HOST_RESULT, _COUNTS, _STDOUT, _CALLS):
                     if outcome.rules & rules:
                         self._first_breaking.setdefault(rules, trial)
                 self.outcomes.append((trial, structs.replace(outcome, exercised=set(), findings=[], evidence={})))
@@ -117,6 +118,11 @@ class Series:
 
     def _varies_rarely(self) -> bool:
         """A difference that the same fault does not bring about again is the program's own, such as a retry."""
+        suspect = self._first_breaking.get(_CALLS)
+        if self._clean and suspect and not all(self._runner.attempt(suspect).rules & _CALLS for _ in range(2)):
+            self._clean.distrust_calls()
+            self._expect(self._clean)
+            return True
         for rules in (_COUNTS, _STDOUT) if self._clean and self._clean.recording.observations[0].program else ():
             assert self._clean
             suspect = self._first_breaking.get(rules)

@@ -17,7 +17,7 @@ from ..faults.places import place_of
 from . import records
 from .observation import Observation
 from .printed import Printed, learn_printed
-from .served import calls_by_model
+from .served import UsualCalls, learn_calls
 from .snapshot import Snapshot
 from .streams import AnyLine, parsed_streams
 from .written import TracedCall, WrittenStream, failed
@@ -49,7 +49,7 @@ class Expected(Struct, frozen=True, kw_only=True):
 
     records: ExpectedRecords | None = None
     stdout: Printed | None = None
-    calls: Counter[str] | None = None  # to the provider, by model
+    calls: UsualCalls | None = None  # to the provider
     maintains: bool = False  # the program pins or expires payloads
 
 
@@ -160,11 +160,10 @@ class Activity:
 def learn(clean: Sequence[Observation]) -> Expected:
     """Takes two or more runs of the same work."""
     outputs = [each.program.stdout for each in clean if each.program]
-    calls = [calls_by_model(each.served) for each in clean]
     return Expected(
         records=_learn_records([Activity(each) for each in clean]),
         stdout=learn_printed(outputs) if outputs else None,
-        calls=calls[0] if all(each == calls[0] for each in calls) else None,
+        calls=learn_calls(each.served for each in clean),
         maintains=any(map(is_maintenance_call, clean[0].trace or ())),
     )
 

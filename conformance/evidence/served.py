@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterable
+from functools import reduce
 from hashlib import sha256
+from operator import and_, or_
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -40,6 +42,20 @@ class ServedCall(Struct, frozen=True, kw_only=True):
     def describe(self) -> str:
         answer = f"HTTP {self.http_status}" if self.http_status >= 400 else "answered" if self.whole else "cut short"
         return f"call {self.number} ({self.wire}, {answer})"
+
+
+class UsualCalls(NamedTuple):
+    """How many calls a program makes with no fault, by model."""
+
+    fewest: Counter[str]
+    most: Counter[str]
+
+
+def learn_calls(logs: Iterable[Iterable[ServedCall]]) -> UsualCalls | None:
+    """None if clean runs differ by more than one call, such as a retry, since a few runs then show no limits."""
+    made = list(map(calls_by_model, logs))
+    usual = UsualCalls(reduce(and_, made), reduce(or_, made))
+    return usual if (usual.most - usual.fewest).total() <= 1 else None
 
 
 def calls_by_model(calls: Iterable[ServedCall]) -> Counter[str]:

@@ -123,13 +123,15 @@ class _Turn(NamedTuple):
 def _judge_number_of_calls(activity: Activity, judgement: Judgement) -> None:
     seen, usual = activity.seen, activity.clean.calls
     finished = seen.program is not None and seen.program.status == 0
-    if not (usual and finished and (activity.failures or activity.occupied)) or may_fail_visibly(activity):
+    if not (usual and usual.most and finished and (activity.failures or activity.occupied)) or may_fail_visibly(
+        activity
+    ):
         return
     made = calls_by_model(seen.served)
-    extra, skipped = (made - usual).total(), (usual - made).total()
+    extra, skipped = (made - usual.most).total(), (usual.fewest - made).total()
     change = f"made {count(extra, 'more paid call')}" if extra else f"skipped {count(skipped, 'paid call')}"
     message = f"Because of the fault, the program {change}."
-    judgement.require(PROVIDER_CALLS_ONCE, made == usual, message, expected=usual, found=made)
+    judgement.require(PROVIDER_CALLS_ONCE, not (extra or skipped), message, expected=usual.most, found=made)
 
 
 @on_process

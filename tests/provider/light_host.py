@@ -98,6 +98,12 @@ def work_elsewhere():
         turn.report(usage)
 
 
+def run_number():
+    with open("runs", "ab") as runs:
+        runs.write(b".")
+        return runs.tell()
+
+
 with writer:
     if "second-provider" in QUIRKS:
         work_elsewhere()
@@ -106,6 +112,9 @@ with writer:
             list(pool.map(work, ["The same?"] * 4))
     elif (work("First?") or "stop-if-unknown" not in QUIRKS) and not work("Second?") and "ask-twice" in QUIRKS:
         work("Second?")
+    for quirk in QUIRKS:
+        if quirk.startswith("extra-in-run-") and run_number() == int(quirk.removeprefix("extra-in-run-")):
+            work("One more?")
     if "after-turns" in QUIRKS:
         post(json.dumps({"model": MODEL, "messages": []}))
 print("done")

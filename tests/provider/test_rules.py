@@ -72,6 +72,13 @@ def test_a_host_may_record_only_true_totals(quirks):
     assert "provider.turn-totals" in passed(report)
 
 
+@pytest.mark.parametrize(("run", "verdict"), [(1, "pass"), (3, "inconclusive")])
+def test_a_call_that_the_host_adds_by_itself_is_not_laid_on_the_fault(tmp_path, monkeypatch, run, verdict):
+    monkeypatch.chdir(tmp_path)
+    report = report_on(host(f"extra-in-run-{run}"), "error-once", point="stream:write:request_end:1")
+    assert ([each.rule for each in report.findings], report.verdict) == ([], verdict)
+
+
 def test_a_host_that_never_calls_passes_none_of_these_rules():
     report = report_on(toy(), "clean", "provider-*")
     assert broken(report) == of_the_provider(passed(report)) == set()
