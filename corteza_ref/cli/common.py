@@ -176,4 +176,5 @@ def report_skipped(streams: Streams) -> None:
     if (more := len(sentences) - _MAX_SKIPS_SHOWN) > 0:
         warn(f"not read: {more} more")
     if streams.count == streams.refused:
-        raise failure(f"no audit stream could be read in {', '.join(streams.paths)}")
+        cause = "".join(f": {skipped.reason}" for skipped in streams.failures[:1])
+        raise failure(f"no audit stream could be read in {', '.join(streams.paths)}{cause}")

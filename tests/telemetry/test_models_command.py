@@ -18,7 +18,7 @@ MODELS = ["claude-opus-4-6", "claude-opus-4-6", "gpt-4o-2024-08-06", "claude-opu
 def models(*arguments, status=0):
     result = CliRunner().invoke(main, ["models", *map(str, arguments)], catch_exceptions=False)
     assert result.exit_code == status, result.output
-    return result.output
+    return result.output if status else result.stdout
 
 
 def report(*paths):
