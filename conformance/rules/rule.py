@@ -72,7 +72,8 @@ class Rule(Struct, frozen=True):
 
     @property
     def commands(self) -> tuple[Command, ...]:
-        return COMMANDS[self.needs]
+        """Those with its evidence, but for one that always explains its trouble."""
+        return tuple(each for each in COMMANDS[self.needs] if not (each == "run" and "script" in self.explained_by))
 
     def level_in(self, command: Command | None) -> Level:
         return (command == "check" and self.level_at_rest) or self.level

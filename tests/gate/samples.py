@@ -25,13 +25,13 @@ GAP = "gap.after-torn-line"
 GLUED = "tail.glued"
 BASIS = "usage.basis"
 TOOL = "tool.once"  # of the profile `tools`
-WARNING = "tail.torn"  # judged by `check` alone
+WARNING = "turn.unresolved"
 NOTE = "quota.omitted"
 
 
 def finding(rule=GAP, **fields):
     fields = {"message": "It is broken.", "hint": CATALOGUE[rule].hint, "path": "a.jsonl", "line": 7} | fields
-    return Finding(rule=rule, level=CATALOGUE[rule].level, **fields)
+    return Finding(rule=rule, level=CATALOGUE[rule].level_in("check"), **fields)
 
 
 def full_finding(rule=GAP, **fields):

@@ -47,7 +47,7 @@ def test_one_file_serves_every_command_and_holds_no_path():
         ({"rule": GAP, "scenario": "one"}, "stale", "passes now"),
         ({"rule": "gap.after-torn-lines", "scenario": "one"}, "unknown", f"Did you mean '{GAP}'?"),
         ({"rule": GAP, "scenario": "ones"}, "unknown", "Did you mean 'one'?"),
-        ({"rule": WARNING, "scenario": "one"}, "unknown", "does not judge"),
+        ({"rule": "host.output", "scenario": "one"}, "unknown", "does not judge"),
     ],
 )
 def test_stale_and_unknown_entries_fail_the_gate(entry, kind, advice):

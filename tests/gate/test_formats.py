@@ -73,7 +73,7 @@ def test_json_follows_its_schema_and_the_schema_describes_every_member():
 
 
 def test_text_opens_on_the_verdict_and_the_six_areas():
-    first, _, areas, *_ = shown(checked(finding(), finding(WARNING)), "text").splitlines()
+    first, _, areas, *_ = shown(checked(finding(), finding("tail.torn")), "text").splitlines()
     assert first == "FAILS  1 rule broken, 1 finding"
     assert re.findall(r"(\S) ([a-z]+)", areas) == list(
         zip("○!✗✓○○", ["reservation", "tail", "gap", "usage", "quota", "notice"], strict=True)

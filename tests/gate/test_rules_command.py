@@ -21,7 +21,7 @@ def test_the_list_has_a_line_for_each_rule_and_can_be_narrowed():
     assert listed() == list(CATALOGUE)
     assert TOOL in listed("--profile", "tools")
     assert GAP not in listed("--profile", "tools")
-    assert WARNING in listed("--area", "tail")
+    assert WARNING in listed("--area", "turn")
     assert "tail.append-only" not in listed("--area", "tail", "--command", "check")
 
 

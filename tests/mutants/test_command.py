@@ -20,7 +20,7 @@ def test_the_listing_names_every_writer_and_its_rule():
     ("arguments", "status", "shown"),
     [
         (["loss-uncounted"], 1, "error gap.exact-count"),
-        (["blank-line-after-failure"], 1, "warning tail.blank-line"),
+        (["blank-line-after-failure"], 1, "error tail.blank-line"),
         (["notice-on-stdout"], 1, "error host.output"),
         (["--sweep", "truncated-payload-committed"], 1, "payload.hash"),
         (["no-prices"], 0, "CONFORMS"),

@@ -249,7 +249,10 @@ class LossCheck:
         faulted_captures = sum(call.place != "stream" for _, call in self.activity.failures)
         written = sum(line.type in self._uncompared for line in self._all_lines)
         unwritten = max(self._all_expected.count("payload_omitted") - written, 0)
-        return unwritten + max(faulted_captures, self._carried(self._uncompared.__contains__) + len(self._blind()))
+        blind = self._blind()
+        if not faulted_captures and self._all_lines:  # the store is usable once the stream has a record
+            blind = [failure for failure in blind if failure.at < (self._all_lines[0].arrived or 0)]
+        return unwritten + max(faulted_captures, self._carried(self._uncompared.__contains__) + len(blind))
 
     def _own_events_lost(self) -> float:
         def is_own(kind: str) -> bool:
