@@ -20,7 +20,7 @@ _CHAT_USAGE = {"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_detail
 def work() -> None:
     if not os.environ.get(DIRECTORY_VARIABLE):
         sys.exit(f"This workload writes made-up records. Run it under `sweep`, or set {DIRECTORY_VARIABLE}.")
-    runtime = Runtime(prices=PriceTable({"priced": Rate(3, 15)}))
+    runtime = Runtime(prices=PriceTable({"priced": Rate(3, 15, cache_read=0.3)}))
     with (
         Writer(limits=Limits(result_bytes=40, turn_bytes=60), runtime=runtime) as roomy,
         Writer(limits=Limits(quota_bytes=0), runtime=runtime) as full,
