@@ -8,26 +8,12 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from corteza_ref import PriceTable, Runtime, Writer
 from corteza_ref.transport import record_client
 from tests.transport.apis import CHAT, KEY, MESSAGES
-from tests.transport.server import Provider, streamed, whole
+from tests.transport.server import streamed, whole
 from tests.writer.support import checked, streams
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "fastapi-host" / "app.py"
-
-
-@pytest.fixture
-def server():
-    with Provider() as server:
-        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
-def writer(tmp_path):
-    return Writer(tmp_path / "audit", runtime=Runtime(prices=PriceTable({})))
 
 
 def billed(root):
