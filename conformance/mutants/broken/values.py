@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from corteza_ref.audit.encoding import JsonObject
 from corteza_ref.audit.stream import Stream
 
-from ..model import NEEDS_SCRIPT, Swept, Unswept, mutant
+from ..model import NEEDS_SCRIPT, Swept, mutant
 from ..patching import amend, wrap
 
 
@@ -35,7 +35,7 @@ def every_omission_a_request() -> None:
     amend("payload_omitted", lambda fields: {"kind": "request"})
 
 
-@mutant("usage.cost-sum", "usage.complete", Unswept("No turn of the workload has a known cost."))
+@mutant("usage.cost-sum", "usage.complete", Swept())
 def cost_doubled() -> None:
     """A turn's cost is twice the sum of its requests' costs."""
 
