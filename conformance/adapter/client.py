@@ -69,7 +69,7 @@ class Client:
         for _ in range(_MAX_EFFECTS):
             message = self._receive(timeout or self._step_timeout)
             if "effect" not in message:
-                self._validate_result(message)
+                self._validate_result(command, message)
                 return message
             if perform is None:
                 raise self._diagnosis(
@@ -141,8 +141,8 @@ class Client:
             raise self._diagnosis("adapter-bad-message", f"{_quoted(line)} is no answer to `{self._command}`: {flaw}")
         return message
 
-    def _validate_result(self, message: Message) -> None:
-        if "result" in message and (flaw := protocol.flaw_in_result(self._command, message["result"], self._profiles)):
+    def _validate_result(self, command: Message, message: Message) -> None:
+        if "result" in message and (flaw := protocol.flaw_in_result(command, message["result"], self._profiles)):
             raise self._diagnosis("adapter-bad-message", f"The answer to `{self._command}` is not valid: {flaw}")
 
     def _diagnose_silence(self, timeout: float) -> NoReturn:

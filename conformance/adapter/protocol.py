@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -38,11 +39,21 @@ def flaw_in_message(message: Message) -> str | None:
     return _flaw("adapter/message.json", message | blanks)
 
 
-def flaw_in_result(command: str, result: Message, profiles: Iterable[str]) -> str | None:
-    for profile in profiles:
-        if f"{command}.result" in load_schema(f"adapter/{profile}.json")["$defs"]:
-            return _flaw(f"adapter/{profile}.json#/$defs/{command}.result", result)
+def flaw_in_result(command: Message, result: Message, profiles: Sequence[str]) -> str | None:
+    shape = f"{command['cmd']}.result"
+    for schema in (f"adapter/{profile}.json" for profile in profiles):
+        if shape in load_schema(schema)["$defs"]:
+            return _flaw(f"{schema}#/$defs/{shape}", result) or _flaw_in_lanes(command, result, profiles)
     return None
+
+
+def _flaw_in_lanes(command: Message, result: Message, profiles: Sequence[str]) -> str | None:
+    if command["cmd"] != "together":
+        return None
+    if list(map(len, command["lanes"])) != list(map(len, result["results"])):
+        return "`results` must have one result for each command of each lane"
+    pairs = zip(chain(*command["lanes"]), chain(*result["results"]), strict=True)
+    return next(filter(None, (flaw_in_result(*pair, profiles) for pair in pairs)), None)
 
 
 def flaw_in_hello(hello: Hello) -> str | None:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import site
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import groupby
 from pathlib import Path
 
 from msgspec import structs
 
+from ..adapter.diagnoses import AdapterError
 from ..adapter.protocol import Hello
 from ..engine.driver import Recording
 from ..engine.snapshots import CallFilter, SnapshotRecorder
@@ -21,7 +23,7 @@ from ..evidence.conversation import Conversation, Exchange, belongs_to_host
 from ..evidence.observation import Notices, Observation
 from ..evidence.snapshot import Snapshot, restore_snapshot
 from ..faults.model import Fault, FileCall
-from ..scenarios.model import Age, Arm, Damage, Kill, Lift, Plant, Restart, Scenario, Send, Step, Together
+from ..scenarios.model import Age, Arm, Damage, Kill, Lift, Pause, Plant, Restart, Scenario, Send, Step, Together
 from ..scenarios.placeholders import Values
 from ..scenarios.rewriting import without_faults
 from ..scenarios.steps import open_writer, scenario, whole_turn
@@ -30,6 +32,10 @@ from .adapter_process import AdapterConfig, AdapterProcess
 from .time_zone import clock_since, zone_variables
 
 _AFTER_A_RESTART = scenario("restart", "One turn.", open_writer(), whole_turn("t1"))
+
+
+class UnsuitedError(Exception):
+    """The scenario can say nothing of this adapter's writer. The message says why."""
 
 
 def greet(config: AdapterConfig) -> Hello:
@@ -42,7 +48,7 @@ def greet(config: AdapterConfig) -> Hello:
 
 
 class AdapterDriver:
-    """Its methods raise AdapterError, and `latest` then holds the logs so far."""
+    """Its methods raise UnsuitedError or AdapterError, and `latest` then holds the logs so far."""
 
     def __init__(self, config: AdapterConfig, scenario: Scenario) -> None:
         self.latest = Recording()
@@ -92,6 +98,7 @@ class _Segment:
         self._options = {
             "env": {name: value for name, value in env.items() if value is not None},
             "umask": scenario.umask,
+            "write_delay": scenario.write_delay,
             "watch": {call for step in scenario.steps if isinstance(step, Arm) for call in step.fault.watches},
             "on_mutation": self._on_call if wanted else None,
         }
@@ -116,6 +123,8 @@ class _Segment:
 
     def _take(self, step: Step) -> None:
         match step:
+            case Send(may_be_refused=True):
+                self._offer(step)
             case Send():
                 self._send(step, alone=True)
             case Together():
@@ -126,6 +135,8 @@ class _Segment:
                 self._process(step.process).subject.lift()
             case Kill():
                 self._process(step.process).kill()
+            case Pause():
+                time.sleep(step.seconds)
             case Plant():
                 tampering.plant(self._root, step)
                 self._planted.add(step.path)
@@ -161,6 +172,14 @@ class _Segment:
         if step.keep:
             self._values.kept[step.keep] = exchange.result
 
+    def _offer(self, step: Send) -> None:
+        self._process(step.process)
+        with suppress(AdapterError):
+            self._send(step, alone=True)
+            if self._exchanges[-1].error is None:
+                return
+        raise UnsuitedError(f"the adapter refused this `{step.command['cmd']}`, as the protocol lets it")
+
     def _send_together(self, lanes: Sequence[Sequence[Send]]) -> None:
         names = dict.fromkeys(step.process for lane in lanes for step in lane)
         for process in [self._start(name) for name in names if name not in self._processes]:
@@ -180,7 +199,12 @@ class _Segment:
 
     def _record(self) -> None:
         processes = list(self._processes.values())
+        notices = self._config.hello.notices if self._config.hello else Notices()
+        self._exchanges = [part for exchange in self._exchanges for part in _parts_of(exchange)]
         subjects = [process.subject for process in processes]
+        refused = [data.decode(errors="replace") for subject in subjects for data in subject.refused_stderr]
+        if refused and not any(re.search(pattern, refused[0]) for pattern in structs.astuple(notices)):
+            raise UnsuitedError("the adapter prints more than the notices on stderr, so a failure there is its own")
         traces = [subject.trace for subject in subjects if subject.trace is not None]
         deaths = [process.death for process in processes if process.death]
         killed = bool(deaths) or any(subject.killed for subject in subjects)
@@ -192,7 +216,7 @@ class _Segment:
         met_a_fault = any(exchange.faulted for exchange in self._exchanges)
         observation = Observation(
             occupied={each.occupied for each in handles if each.occupied and each.fault.at_first_sight},
-            refused_stderr=b"".join(data for each in subjects for data in each.refused_stderr).decode(errors="replace"),
+            refused_stderr="\n".join(refused),
             descriptors=max(counted, default=None),
             longest_wait=max(process.longest_wait for process in processes) if met_a_fault else None,
             before=_audit_files(self._before),
@@ -207,7 +231,7 @@ class _Segment:
             recovered=not killed and _every_writer_went_on(self._exchanges),
             processes=len(processes),
             stderr="\n".join(process.client.stderr for process in processes),
-            notices=self._config.hello.notices if self._config.hello else Notices(),
+            notices=notices,
             clock=clock_since(self._began),
         )
         observation.conversation = Conversation(
@@ -231,6 +255,16 @@ class _Segment:
         for name, process in self._processes.items():
             self._into.logs[f"{prefix}/{name}.conversation.txt"] = b"\n".join(process.client.conversation) + b"\n"
             self._into.logs[f"{prefix}/{name}.stderr.txt"] = process.client.stderr[-65536:].encode()
+
+
+def _parts_of(exchange: Exchange) -> Iterator[Exchange]:
+    """The commands that `together` carried are judged as if each had been sent by itself, all at the same time."""
+    if exchange.name != "together" or exchange.result is None:
+        yield exchange
+        return
+    for lane, results in zip(exchange.command["lanes"], exchange.result["results"], strict=True):
+        for command, result in zip(lane, results, strict=True):
+            yield structs.replace(exchange, command=command, result=result)
 
 
 def _audit_files(disk: Snapshot) -> Snapshot:

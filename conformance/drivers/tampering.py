@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 
 from corteza_ref.format.layout import is_hash
 
 from ..faults.places import survey
-from ..scenarios.model import Age, Damage, Plant
+from ..scenarios.model import ROOT_MARK, Age, Damage, Harm, Plant
 
 _DAY = 86_400
+_HARMED: dict[Harm, Callable[[bytes], bytes]] = {
+    "overwrite": lambda content: bytes(byte ^ 1 for byte in content),
+    "last-byte": lambda content: content[:-1] + bytes(byte ^ 1 for byte in content[-1:]),
+    "truncate": lambda content: content[:-1],
+    "empty": lambda content: b"",
+    "extend": lambda content: content + b"\n",
+}
 
 
 def plant(root: Path, step: Plant) -> None:
     path = root / step.path
-    content = step.data if step.text is None else step.text.encode()
+    content = step.data if step.text is None else step.text.encode().replace(ROOT_MARK.encode(), bytes(root))
     folder = path if content is None and step.link is None else path.parent
     for directory in (*reversed(folder.parents), folder):
         if directory.is_relative_to(root):
@@ -34,7 +42,10 @@ def damage(root: Path, step: Damage) -> list[str]:
     content = step.text.encode()
     copies = list(root.rglob(sha256(content).hexdigest()))
     for path in copies:
-        path.write_bytes(bytes(byte ^ 1 for byte in content))
+        if step.how == "remove":
+            path.unlink()
+        else:
+            path.write_bytes(_HARMED[step.how](content))
     return [path.relative_to(root).as_posix() for path in copies]
 
 

@@ -28,7 +28,12 @@ Ending = records.RequestEnd | records.RequestError
 ENDINGS: tuple[type[Ending], ...] = (records.RequestEnd, records.RequestError)
 TURN_EDGES: tuple[type[records.TurnStart | records.TurnEnd], ...] = (records.TurnStart, records.TurnEnd)
 
-_CLOSED_BY = {"begin_turn": "end_turn", "begin_call": "end_call", "dispatch": "end_dispatch"}
+_CLOSED_BY = {
+    "begin_turn": "end_turn",
+    "begin_request": "end_request",
+    "begin_call": "end_call",
+    "dispatch": "end_dispatch",
+}
 
 
 class ScriptedTurn(Struct):
@@ -43,6 +48,11 @@ class ScriptedTurn(Struct):
 
     def commands(self, name: str) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.name == name]
+
+    def overlapping_requests(self) -> list[tuple[Exchange, Exchange | None]]:
+        """Each `begin_request`, with its `end_request` if one was sent."""
+        endings = {each.command["request"]: each for each in self.commands("end_request")}
+        return [(each, endings.get(each.command["request"])) for each in self.commands("begin_request")]
 
     def during(self, exchange: Exchange) -> list[AnyLine]:
         return [line for line in self.lines if arrived_during(line, exchange)]

@@ -81,7 +81,7 @@ class Host(RuleBasedStateMachine):
         fault=strategies.faults,
     )
     def tool_call(self, which: int, output: str, approval: str, agreeable: bool, fault: Fault | None) -> None:
-        answers = {"approved": agreeable, "success": agreeable}
+        answers: dict[str, Any] = {"approved": agreeable, "success": agreeable}
         call = steps.tool_call(self._turn(which), output, admitted=output[:20], approval=approval, **answers)
         self._act(call, fault)
 

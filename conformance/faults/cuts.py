@@ -24,6 +24,8 @@ def cut_position(cut: Cut | None, data: bytes) -> int | None:
         return cut if cut < len(data) else None
     if cut == "before-newline":
         return len(data) - 1 if data.endswith(b"\n") else None
+    if cut == "before-last-brace":
+        return len(data) - 2 if data.endswith(b"}\n") else None
     if cut == "after-leading-newline":
         return 1 if data.startswith(b"\n") and len(data) > 1 else None
     if cut == "inside-character":

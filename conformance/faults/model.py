@@ -24,7 +24,7 @@ WATCHABLE: frozenset[Operation] = frozenset(get_args(Watchable))
 Place = Literal["stream", "store", "reservation", "other", "stderr", "provider"]
 
 # A byte count, or a position that is worked out from the bytes of the write itself.
-Cut = int | Literal["half", "inside-character", "before-newline", "after-leading-newline"]
+Cut = int | Literal["half", "inside-character", "before-last-brace", "before-newline", "after-leading-newline"]
 
 
 class FaultError(Exception):

@@ -52,6 +52,7 @@ class Subject:
 
     `on_mutation` is called from another thread before each call of `trace`, while the directory is still.
     `watch` names the operations to trace besides changes. Those that `faults` need are added.
+    `write_delay` holds each write for so many seconds, while other calls go on; only tier `seccomp` can.
     `set_size_limit` asks the subject to move its own soft file-size limit; only tier `paths` uses it.
     """
 
@@ -67,6 +68,7 @@ class Subject:
         faults: Iterable[Fault] = (),
         watch: Iterable[Operation] = (),
         on_mutation: Callable[[FileCall], object] | None = None,
+        write_delay: float = 0,
         set_size_limit: Callable[[int | None], object] | None = None,
     ) -> None:
         self.tier = tier
@@ -88,7 +90,9 @@ class Subject:
         if tier == "seccomp":
             from .seccomp.supervisor import Supervisor
 
-            self._injector = Supervisor(root, self._watch, on_mutation, on_session=self._adopt, kill=self.kill)
+            self._injector = Supervisor(
+                root, self._watch, on_mutation, write_delay, on_session=self._adopt, kill=self.kill
+            )
         else:
             from .untraced.injector import UntracedInjector
 

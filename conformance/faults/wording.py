@@ -36,6 +36,7 @@ _CUTS = {
     None: "in half",
     "half": "in half",
     "inside-character": "inside a multi-byte character",
+    "before-last-brace": "just before its closing brace",
     "before-newline": "just before its LF",
     "after-leading-newline": "after its leading LF",
 }

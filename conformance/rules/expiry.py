@@ -86,7 +86,6 @@ EXPIRY_LAST_CAPTURE = Rule(
     hint="Set the file's modification time at its first use in each turn.",
     requirements="PAYLOAD-5",
     needs="script",
-    profile="maintenance",
 )
 EXPIRY_LOGGED = Rule(
     "expiry.logged",

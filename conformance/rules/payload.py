@@ -27,8 +27,8 @@ from .scan import OpenTurn, StreamScan
 PAYLOAD_HASH = Rule(
     "payload.hash",
     statement="At every instant, a file named by a hash holds the bytes that have that hash.",
-    hint="Write to a staging name, check that every byte was written and that close succeeded, and only then rename. "
-    "If the writer does so, the file was damaged later.",
+    hint="Write to a staging name, check that every byte was written and that close (or fsync) succeeded, and only "
+    "then rename. If the writer does so, the file was damaged later.",
     requirements="PAYLOAD-3 REQUEST-6",
     formerly="quota.whole-payloads",
 )
@@ -140,6 +140,33 @@ def _judge_passing_files(activity: Activity, judgement: Judgement) -> None:
         if entry.content is not None and is_hash(name) and in_a_store:
             message = f"A file stood under a payload's hash while it held {len(entry.content)} bytes with another hash."
             judgement.require(PAYLOAD_HASH, sha256(entry.content).hexdigest() == name, message, path=path)
+
+
+@on_process
+def _judge_publication(activity: Activity, judgement: Judgement) -> None:
+    """What the calls show that no snapshot need: bytes that came under a hash before they were known to be whole."""
+    emptied: set[str] = set()
+    synced: set[str] = set()
+    unsure: set[str] = set()
+    for call in (call for _, call in activity.calls if call.place == "store"):
+        is_payload = is_hash(call.path.rpartition("/")[2]) and call.path.split("/")[-3:-2] == [PAYLOADS]
+        if call.injected:
+            if call.operation == "close" and call.flags & (os.O_WRONLY | os.O_RDWR) and call.path not in synced:
+                unsure.add(call.path)
+        elif call.operation == "sync":
+            synced.add(call.path)
+        elif call.operation == "open" and (not call.existed or call.flags & os.O_TRUNC):
+            emptied.add(call.path)
+            synced.discard(call.path)
+            unsure.discard(call.path)
+        elif is_payload and call.operation == "write" and call.data and call.path in emptied:
+            message = "This payload was written under its hash, where a crash or a short write leaves part of it."
+            judgement.fail(PAYLOAD_HASH, message, path=call.path)
+            return
+        elif is_payload and call.source in unsure:
+            message = "The staging file's close failed, so its bytes may be lost, and it was put in place all the same."
+            judgement.fail(PAYLOAD_HASH, message, path=call.path)
+            return
 
 
 class Stores:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from hashlib import sha256
 from typing import Any
 
 from ..evidence import records
@@ -11,7 +12,7 @@ from ..evidence.conversation import Exchange
 from ..evidence.decoding import type_of
 from ..evidence.script import ENDINGS, Ending, Script, ScriptedTurn
 from ..evidence.streams import AnyLine, Line
-from .compare import require_condition, require_fields, require_text
+from .compare import require_condition, require_fields, require_text, require_value
 from .effect import require_announced
 from .gap.recorded import fail_unless_lost
 from .judgement import Judgement
@@ -63,6 +64,14 @@ REQUEST_MANIFEST = Rule(
     "for one that it lacks.",
     requirements="REQUEST-4 REQUEST-6 PAYLOAD-1 PAYLOAD-2",
     needs="script",
+)
+REQUEST_OWN_ENDING = Rule(
+    "request.own-ending",
+    statement="Of requests that are in flight together, each has its own id, and each ending goes to its own attempt.",
+    hint="Keep an attempt's ids and model with the attempt, and not as the turn's or the writer's current one.",
+    requirements="REQUEST-1 REQUEST-2",
+    needs="script",
+    profile="overlap",
 )
 
 
@@ -123,11 +132,57 @@ def judge_lists(stream: StreamScan, turn: OpenTurn, end: records.TurnEnd, line: 
 
 @on_script
 def _judge_requests(script: Script, judgement: Judgement) -> None:
+    request_ids: set[str] = set()
     for turn in script.turns:
-        request_ids: set[str] = set()
         for exchange in turn.commands("request"):
             if not exchange.excused and exchange.performed:
                 _judge_request(script, turn, exchange, request_ids, judgement)
+        for beginning, ending in turn.overlapping_requests():
+            if not beginning.excused:
+                _judge_overlapping(script, turn, beginning, ending, request_ids, judgement)
+
+
+def _judge_overlapping(
+    script: Script,
+    turn: ScriptedTurn,
+    beginning: Exchange,
+    ending: Exchange | None,
+    request_ids: set[str],
+    judgement: Judgement,
+) -> None:
+    """Other threads may have written meanwhile, so the start is known by its body, which no other request has."""
+    digest = sha256(beginning.command["body"].encode()).hexdigest()
+    arrived = turn.written(records.RequestStart, during=beginning)
+    starts = [line for line in arrived if line.record.manifest.request.hash == digest]
+    if not require_written(judgement, beginning, starts, 1, "request_start"):
+        return
+    start = starts[0]
+    _judge_new_id(start, request_ids, judgement)
+    _judge_labels(start, beginning, start.record.request_id, 1, judgement)
+    _judge_manifest(script, turn, start, beginning, judgement)
+    if ending is None or ending.excused:
+        return
+    ends = turn.written(ENDINGS, during=ending)
+    own = [line for line in ends if line.record.attempt_id == start.record.attempt_id]
+    if not require_written(judgement, ending, ends, 1, "request ending"):
+        return
+    details = {"expected": start.record.attempt_id, "found": ends[-1].record.attempt_id, **ends[-1].place}
+    if judgement.require(REQUEST_OWN_ENDING, bool(own), "This ending is booked on another attempt.", **details):
+        _judge_labels(own[0], beginning, start.record.request_id, 1, judgement)
+        _judge_outcome(own[0], ending.command["outcome"], judgement)
+
+
+def _judge_new_id(start: Line[records.RequestStart], request_ids: set[str], judgement: Judgement) -> None:
+    request_id, message = start.record.request_id, "A new request has the id of an earlier one."
+    judgement.require(REQUEST_ATTEMPTS, request_id not in request_ids, message, found=request_id, **start.place)
+    request_ids.add(request_id)
+
+
+def _judge_labels(line: AnyLine, exchange: Exchange, request_id: str, number: int, judgement: Judgement) -> None:
+    command = exchange.command
+    require_fields(judgement, REQUEST_ATTEMPTS, line, {"request_id": request_id, "attempt": number})
+    asked = {"provider": command["provider"], "requested_model": command["model"], "wire": command["wire"]}
+    require_fields(judgement, REQUEST_OUTCOME, line, asked)
 
 
 def _judge_request(
@@ -139,17 +194,11 @@ def _judge_request(
     ends = turn.written(ENDINGS, during=exchange)[-due:]
     if not require_written(judgement, exchange, [*starts, *ends], 2 * due, "request"):
         return
-    request_id = starts[0].record.request_id
-    message = "A new request has the id of an earlier one."
-    judgement.require(REQUEST_ATTEMPTS, request_id not in request_ids, message, found=request_id, **starts[0].place)
-    request_ids.add(request_id)
+    _judge_new_id(starts[0], request_ids, judgement)
     for number, (effect, start, end) in enumerate(zip(exchange.performed, starts, ends, strict=True), 1):
         require_announced(judgement, start, effect, "The provider was called")
         for written in (start, end):
-            require_fields(judgement, REQUEST_ATTEMPTS, written, {"request_id": request_id, "attempt": number})
-            asked = {"provider": exchange.command["provider"], "requested_model": exchange.command["model"]}
-            asked["wire"] = exchange.command["wire"]
-            require_fields(judgement, REQUEST_OUTCOME, written, asked)
+            _judge_labels(written, exchange, starts[0].record.request_id, number, judgement)
         _judge_outcome(end, effect.outcome, judgement)
         _judge_manifest(script, turn, start, exchange, judgement)
 
@@ -160,6 +209,8 @@ def _judge_outcome(end: AnyLine, outcome: dict[str, Any], judgement: Judgement) 
     if outcome.get("usage") or end.get("raw_usage"):
         expected["raw_usage"] = outcome.get("usage")
     require_fields(judgement, REQUEST_OUTCOME, end, expected)
+    if split := (outcome.get("usage") or {}).get("cache_creation"):
+        require_value(judgement, REQUEST_OUTCOME, end, "usage.cache_creation", split)
     require_condition(judgement, REQUEST_OUTCOME, end, outcome.get("error"), optional=True)
     due = "request_end" if outcome["status"] in ("complete", "cancelled") else "request_error"
     message = f"An attempt that ended as {outcome['status']} has a {end.type}."
@@ -173,8 +224,8 @@ def _judge_manifest(
     message = "The manifest's `request` is not the body as it was sent."
     require_text(judgement, REQUEST_MANIFEST, start, "manifest.request", sent, message)
     judge_ref_labels(turn.during(exchange), start, judgement)
-    body = _parsed(sent.encode())
-    if _SURROGATE.search(json.dumps(body, ensure_ascii=False)):
+    body = _parsed(sent)
+    if "\\u" in sent and _SURROGATE.search(json.dumps(body, ensure_ascii=False)):
         return  # parsers keep a lone surrogate, replace it or refuse the whole body
     messages = _first_given(body or {}, "messages", "input", otherwise=[])
     messages = messages if isinstance(messages, list) else [messages]
@@ -191,7 +242,7 @@ def _judge_manifest(
             judgement.fail(REQUEST_MANIFEST, message, expected=json.dumps(allowed[0]), found=found, **start.place)
 
 
-def _parsed(sent: bytes) -> dict[str, Any] | None:
+def _parsed(sent: str) -> dict[str, Any] | None:
     try:
         body = json.loads(sent)
     except ValueError:

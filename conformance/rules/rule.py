@@ -15,6 +15,7 @@ HEADLINE_AREAS = ("reservation", "tail", "gap", "usage", "quota", "notice")
 PROFILES = {
     "core": "streams, turns, requests, usage and payloads",
     "tools": "tool calls, policy decisions and captured results",
+    "overlap": "requests in flight together, threads, and a change of working directory",
     "deliveries": "messages sent to rooms",
     "auxiliary": "nested turns, child processes and archival",
     "evaluators": "supervised evaluators and their captures",

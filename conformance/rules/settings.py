@@ -11,7 +11,7 @@ from ..evidence.script import Script, ScriptedTurn, switches_audit_off
 from ..evidence.streams import AnyLine
 from ..faults.places import place_of
 from .judgement import Judgement
-from .quota.limits import DEFAULT_LIMITS
+from .quota.limits import limits_in_force
 from .rule import Rule, on_script
 
 SETTINGS_ROOT = Rule(
@@ -83,7 +83,7 @@ def _judge_limits(configured: dict[str, Any] | None, turn: ScriptedTurn, judgeme
     """Each scripted capture is either larger than a limit or far below it. Boundaries have rules of their own."""
     if configured is None:
         return
-    limits = DEFAULT_LIMITS | {name: size for name, size in configured.items() if isinstance(size, int) and size >= 0}
+    limits = limits_in_force(configured)
     for written in turn.written(records.RequestStart):
         ref = written.record.manifest.request
         _require_reason(ref, {name: limits[name] for name in ("turn_bytes", "quota_bytes")}, written, judgement)

@@ -98,6 +98,17 @@ def _judge_names(script: Script, judgement: Judgement) -> None:
                 judgement.fail(STREAM_NAMED, message, expected=str(store), found=found, **line.place)
 
 
+@on_script
+def _judge_roots(script: Script, judgement: Judgement) -> None:
+    for turn in script.turns:
+        root = script.openings[turn.writer].command["dir"] if turn.writer in script.openings else ""
+        if turn.stream and os.path.isabs(root):
+            found = PurePath(script.root, turn.stream).parent
+            message = "The stream is not in the directory that its writer was given."
+            details = {"expected": root, "found": str(found), "path": turn.stream}
+            judgement.require(STREAM_NAMED, found == PurePath(root), message, **details)
+
+
 def require_written(judgement: Judgement, exchange: Exchange, found: Sequence[AnyLine], due: int, what: str) -> bool:
     """Whether a command that met no fault left the records that were due from it."""
     message = f"`{exchange.name}` was answered, and the stream had {len(found)} of its {due} {what} records."

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import structs
 
 from ..adapter.diagnoses import AdapterError
-from ..drivers.adapter import AdapterDriver, greet
+from ..drivers.adapter import AdapterDriver, UnsuitedError, greet
 from ..drivers.adapter_process import AdapterConfig
 from ..engine.clean import CleanRuns
 from ..engine.crashes import crash_points
@@ -71,6 +71,8 @@ class ScenarioRunner:
                 series = self._series(scenario, driver, groups)
                 series.carry_out()
                 skipped, notes, blind_spots = _unfired(scenario, series), series.notes, series.blind_spots()
+        except UnsuitedError as error:
+            skipped = str(error)
         except AdapterError as error:
             problem = error.problem
             evidence = driver.latest.evidence(driver.latest.final) if self.config.keep_evidence else {}
@@ -138,7 +140,9 @@ def _unfired(scenario: Scenario, series: Series) -> str | None:
     """Why the scenario proved less than it meant to, if it did."""
     outcomes = [outcome for _, outcome in series.outcomes]
     if not scenario.sweep:
-        unfired = outcomes[0].unfired
+        arms = [step for step in scenario.steps if isinstance(step, Arm)]
+        spare = [arm.fault for arm in arms if arm.optional and outcomes[0].fired]
+        unfired = [fault for fault in outcomes[0].unfired if fault not in spare]
         return f"the writer never made the call for this fault: {describe(unfired[0])}" if unfired else None
     if scenario.sweep == CRASH.name or any(not outcome.unfired for outcome in outcomes):
         return None

@@ -25,6 +25,7 @@ _MAX_PROBLEMS = 3
 _SLOW_PROBLEMS = ("adapter-hang", "adapter-no-flush", "adapter-no-newline")  # each costs a whole timeout
 _SCENARIOS_PER_WORKER = 6  # fewer do not repay a worker's start
 _MAX_DEFAULT_JOBS = 16
+_LONGEST = ("scale.", "errno.", "sweep.")
 
 
 def examine(config: AdapterConfig, work: Callable[[ScenarioRunner, Examination], None]) -> Examination:
@@ -55,7 +56,8 @@ def run_suite(
     gateways: Sequence[str] = (),
     progress: Progress = lambda total, name: None,
 ) -> Examination:
-    selected = settings.selection.pick_scenarios(LIBRARY)
+    picked = settings.selection.pick_scenarios(LIBRARY)
+    selected = [name for name in picked if not LIBRARY[name].slow or name in settings.selection.scenarios]
 
     def work(runner: ScenarioRunner, examination: Examination) -> None:
         from .schedule import schedule
@@ -70,7 +72,7 @@ def run_suite(
 
         if names:
             # The longest first, so that the workers finish together.
-            order = sorted(names, key=lambda name: not LIBRARY[name].sweep) if not settings.fail_fast else names
+            order = sorted(names, key=lambda name: not name.startswith(_LONGEST)) if not settings.fail_fast else names
             sent = structs.replace(runner.config, tier=None if gateways else runner.tier)
             jobs = settings.jobs or _default_jobs(names)
             examination.problems += schedule(order, sent, on_case, jobs=jobs, gateways=gateways)

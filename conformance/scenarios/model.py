@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -18,8 +18,9 @@ HANDLE_MADE_BY = {"open": "writer", "begin_turn": "turn"}  # the field that name
 #   {"$runner": "store_bytes", "plus": -1}      what the writer stores for these steps when nothing limits it
 #   {"$runner": "turn_bytes", "plus": 0}        the same, for its largest turn
 #   {"$runner": "ref", "text": "a", "at": []}   the ref of this stored text, or a part of it
-#   {"$runner": "repeat", "text": "a", "times": 9}
+#   {"$runner": "repeat", "text": "a", "times": 9, "between": ["(", ")"]}
 PLACEHOLDER = "$runner"
+ROOT_MARK = "$runner-dir"  # in a planted text, it stands for the audit directory's absolute path
 
 
 class _Data(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -46,6 +47,7 @@ class Send(_Step, frozen=True):
     process: str = MAIN
     keep: str | None = None
     expect: tuple[Expectation, ...] = ()
+    may_be_refused: bool = False  # an adapter that cannot pass this command on is spared the scenario
 
 
 class Together(_Step, frozen=True):
@@ -57,6 +59,7 @@ class Together(_Step, frozen=True):
 class Arm(_Step, frozen=True):
     fault: Fault
     process: str = MAIN
+    optional: bool = False  # many correct writers never make the call that it waits for
 
 
 class Lift(_Step, frozen=True):
@@ -71,6 +74,10 @@ class Restart(_Step, frozen=True):
     """Let every process exit. What they left is what the next ones find."""
 
 
+class Pause(_Step, frozen=True):
+    seconds: int | float
+
+
 class Plant(_Step, frozen=True):
     """Put a file in the audit directory, a symbolic link to another path in it, or else a directory."""
 
@@ -80,10 +87,14 @@ class Plant(_Step, frozen=True):
     link: str | None = None
 
 
+Harm = Literal["overwrite", "last-byte", "truncate", "empty", "extend", "remove"]
+
+
 class Damage(_Step, frozen=True):
-    """Overwrite each stored copy of this text with other bytes of the same size."""
+    """Harm each stored copy of this text. The default gives it other bytes of the same size."""
 
     text: str
+    how: Harm = "overwrite"
 
 
 class Age(_Step, frozen=True):
@@ -93,7 +104,7 @@ class Age(_Step, frozen=True):
     text: str | None = None
 
 
-Step = Send | Together | Arm | Lift | Kill | Restart | Plant | Damage | Age
+Step = Send | Together | Arm | Lift | Kill | Restart | Pause | Plant | Damage | Age
 
 
 class Scenario(_Data, frozen=True):
@@ -103,4 +114,6 @@ class Scenario(_Data, frozen=True):
     profiles: tuple[str, ...] = ()  # needed besides `core`
     umask: int = 0o022
     env: dict[str, Any] = field(default_factory=dict)  # changes to each process's environment; None unsets
+    write_delay: float = 0  # the seconds for which each write is held, so that whatever can overtake it does
+    slow: bool = False  # played only when it is asked for by its id
     sweep: str | None = None  # a kind of fault to try at every point of the steps

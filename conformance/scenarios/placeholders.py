@@ -32,7 +32,8 @@ class Values:
             case "dir":
                 return str(self.root / placeholder.get("join", ""))
             case "repeat":
-                return placeholder["text"] * placeholder["times"]
+                before, after = placeholder.get("between", ("", ""))
+                return before + placeholder["text"] * placeholder["times"] + after
             case "kept":
                 return _part(self.kept.get(placeholder["name"]), placeholder)
             case "ref":

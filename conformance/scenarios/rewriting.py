@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from msgspec import structs
 
-from .model import Arm, Lift, Scenario, Send, Step, Together
+from .model import Arm, Lift, Pause, Scenario, Send, Step, Together
 
 
 def without_faults(scenario: Scenario) -> Scenario:
     """A scenario that has faults also loses its stated results, which may hold only under them."""
-    steps = tuple(step for step in scenario.steps if not isinstance(step, Arm | Lift))
+    steps = tuple(step for step in scenario.steps if not isinstance(step, Arm | Lift | Pause))
     calm = _rewritten(structs.replace(scenario, steps=steps), _with_plain_values)
     return calm if calm == scenario else _rewritten(calm, lambda step: structs.replace(step, expect=()))
 

@@ -9,7 +9,8 @@ from typing import Any
 from msgspec import structs
 
 from ..evidence.conversation import HOST_FOLDER, Expectation
-from ..faults.model import Cut, Fault, Place
+from ..faults.errnos import TRANSIENT
+from ..faults.model import Cut, Fault, Operation, Place
 from .model import PLACEHOLDER, Arm, Effect, Lift, Plant, Scenario, Send, Step
 
 Json = dict[str, Any]
@@ -22,6 +23,7 @@ HOST_FILES = Plant(HOST_FOLDER)  # first, so that the audit directory is not mad
 
 # Unlike any request sum or checkpoint of a scenario, so that a total shows where it came from.
 REPORTED = {"input_tokens": 9000, "output_tokens": 700, "total_tokens": 9700}
+_USUAL_ARGUMENTS = {"path": "notes"}
 
 
 def scenario(name: str, about: str, *steps: Step | Iterable[Step], **options: Any) -> Scenario:
@@ -57,8 +59,8 @@ def host_path(path: str) -> Json:
     return scratch(f"{HOST_FOLDER}/{path}")
 
 
-def open_writer(writer: str = "w", **limits: Any) -> Send:
-    return send("open", writer=writer, dir=AUDIT_DIR, prices=PRICES, limits=limits or None)
+def open_writer(writer: str = "w", root: Json | str = AUDIT_DIR, **limits: Any) -> Send:
+    return send("open", writer=writer, dir=root, prices=PRICES, limits=limits or None)
 
 
 def measured(name: str, plus: int = 0) -> Json:
@@ -90,17 +92,18 @@ def failure(**fields: Any) -> Json:
     return {"status": "error", "error": {"class": "timeout_error", "message": "No reply in time"}, **fields}
 
 
-def request(turn: str, *outcomes: Json, sent: str | None = None, **fields: Any) -> Send:
+def request(turn: str, *outcomes: Json, sent: Json | str | None = None, **fields: Any) -> Send:
     """One attempt for each outcome; by default, one that succeeds."""
     *retried, last = outcomes or (reply(counts(21, 5)),)
     effects = (Effect("provider", outcome) for outcome in (*({**each, "retry": True} for each in retried), last))
     usual = {"provider": "anthropic", "wire": "messages", "model": MODEL}
-    return send("request", *effects, turn=turn, body=sent or body(f"Question of {turn}"), **usual | fields)
+    sent = body(f"Question of {turn}") if sent is None else sent
+    return send("request", *effects, turn=turn, body=sent, **usual | fields)
 
 
-def checkpoint(turn: str, input_tokens: int, output_tokens: int) -> Send:
-    total = input_tokens + output_tokens
-    return send("checkpoint", turn=turn, usage=counts(input_tokens, output_tokens, total_tokens=total))
+def checkpoint(turn: str, input_tokens: int, output_tokens: int, **more: Any) -> Send:
+    usage = counts(input_tokens, output_tokens, total_tokens=input_tokens + output_tokens)
+    return send("checkpoint", turn=turn, usage=usage | more)
 
 
 def end(turn: str, status: str = "done", *, reported: Json | None = REPORTED, reason: str | None = None) -> Send:
@@ -114,7 +117,7 @@ def abort(turn: str, status: str = "error") -> Send:
     return send("end_turn", turn=turn, status=status, error=error)
 
 
-def whole_turn(turn: str, writer: str = "w", *, sent: str | None = None) -> tuple[Send, ...]:
+def whole_turn(turn: str, writer: str = "w", *, sent: Json | str | None = None) -> tuple[Send, ...]:
     return begin(turn, writer), request(turn, sent=sent), end(turn)
 
 
@@ -122,11 +125,12 @@ def tool_call(
     turn: str,
     output: Any = "Four files.",
     *,
+    tool: str = "list_files",
     admitted: str | None = None,
     approval: str = "allow",
     approved: bool = True,
     success: bool = True,
-    arguments: Any = None,
+    arguments: Any = _USUAL_ARGUMENTS,
 ) -> Send:
     decision = {"approval": approval, "model": "cloud", "reason": f"the policy says {approval}"}
     effects = [Effect("policy", {"decision": decision, "message": "The policy denies this call."})]
@@ -135,7 +139,7 @@ def tool_call(
     if approval == "allow" or (approval == "ask" and approved):
         produced = {"output": output, "admitted": output if admitted is None else admitted, "success": success}
         effects.append(Effect("tool", produced))
-    return send("tool_call", *effects, turn=turn, tool="list_files", arguments=arguments or {"path": "notes"})
+    return Send({"cmd": "tool_call", "turn": turn, "tool": tool, "arguments": arguments}, tuple(effects))
 
 
 def begin_call(turn: str, call: str) -> Send:
@@ -155,6 +159,15 @@ def tear(cut: Cut = "half", place: Place = "stream", **details: Any) -> Arm:
     return Arm(Fault(action="tear", places=(place,), cut=cut, **details))
 
 
+def optional(fault: Arm) -> Arm:
+    return structs.replace(fault, optional=True)
+
+
+def refusal(place: Place, operation: Operation, errno: str) -> Arm:
+    """Such a call gives this error, if the writer makes one. An error that says to try again comes only twice."""
+    return optional(error(place, operation=operation, errno=errno, attempts=2 if errno in TRANSIENT else None))
+
+
 def kill_at(place: Place, **details: Any) -> Arm:
     return Arm(Fault(action="kill", places=(place,), **details))
 
@@ -165,4 +178,5 @@ def disk_fails(cut: Cut | None = None) -> Arm:
 
 
 def under(fault: Arm, *steps: Step) -> tuple[Step, ...]:
+    """The steps may arm further faults, which are lifted with this one."""
     return fault, *steps, Lift(fault.process)

@@ -59,12 +59,12 @@ def request(host: Host, command: Message) -> None:
     while True:
         attempt = logical.attempt(command["body"], headers=command.get("headers"))
         outcome = host.perform("provider")
-        _end_attempt(attempt, outcome)
+        end_attempt(attempt, outcome)
         if not outcome.get("retry"):
             return
 
 
-def _end_attempt(attempt: Attempt, outcome: Message) -> None:
+def end_attempt(attempt: Attempt, outcome: Message) -> None:
     if outcome.get("unserialisable"):
         outcome["usage"]["itself"] = outcome["usage"]
     reply = Reply(

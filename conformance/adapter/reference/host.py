@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from corteza_ref import Condition, Turn, Writer
 
 if TYPE_CHECKING:
-    from corteza_ref import Dispatch, Job, Journal, ToolCall
+    from corteza_ref import Attempt, Dispatch, Job, Journal, ToolCall
 
 Message = dict[str, Any]
 Handler = Callable[["Host", Message], Message | None]
@@ -20,6 +20,7 @@ class Host:
     def __init__(self) -> None:
         self.writers: dict[str, Writer] = {}
         self.turns: dict[str, Turn] = {}
+        self.attempts: dict[str, Attempt] = {}
         self.calls: dict[str, ToolCall] = {}
         self.dispatches: dict[str, Dispatch] = {}
         self.jobs: dict[str, Job] = {}

@@ -10,6 +10,7 @@ from .host import Handler, Host, Message
 PROFILES = (
     "core",
     "tools",
+    "overlap",
     "deliveries",
     "auxiliary",
     "evaluators",

@@ -6,6 +6,8 @@ import os
 import select
 import subprocess
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -37,6 +39,7 @@ class Supervisor:
         root: str,
         watch: frozenset[Operation],
         on_mutation: Callable[[FileCall], object] | None,
+        write_delay: float,
         on_session: Callable[[int], None],
         kill: Callable[[], None],
     ) -> None:
@@ -50,6 +53,8 @@ class Supervisor:
         self._final_files: Survey | None = None
         self._armed: list[ArmedFault] = []
         self._first_sights: list[FirstSight] = []
+        self._write_delay = write_delay
+        self._held: deque[tuple[float, Call, FileCall]] = deque()  # delayed writes, each with the time that it is due
         self._failed_data = b""
         self._stderr: str | None = None  # the name of its pipe, once a fault may need it
         self._processes: dict[int, int] = {}  # by thread
@@ -154,12 +159,24 @@ class Supervisor:
         poller.register(self._stop, select.POLLIN)
         call_waiting = [(listener.fileno(), select.POLLIN)]
         try:
-            while (events := poller.poll()) == call_waiting or events == [(listener.fileno(), select.POLLERR)]:
+            while (events := poller.poll(self._release_held())) in (
+                call_waiting,
+                [],
+                [(listener.fileno(), select.POLLERR)],
+            ):
                 if events == call_waiting and (paused := listener.receive()):
                     self._handle(paused)
         except BaseException as error:
             self._error = FaultError(f"cannot supervise the command: {error}") if isinstance(error, OSError) else error
             self._kill()  # nobody is left to answer its calls
+
+    def _release_held(self) -> float | None:
+        """Answer the delayed writes that are due. Returns the milliseconds until the next."""
+        while self._held:
+            if (left := self._held[0][0] - time.monotonic()) > 0:
+                return 1000 * left
+            self._answer(*self._held.popleft()[1:])
+        return None
 
     def _handle(self, paused: Paused) -> None:
         self._responder.in_flight.discard(paused.thread)
@@ -174,8 +191,12 @@ class Supervisor:
             pass  # the kernel will refuse these arguments as well, or else `unexplained` shows the change
         if seen is None:
             self._listener.answer(paused)
-            return
-        call, file_call = seen
+        elif self._write_delay and seen[1].operation == "write":
+            self._held.append((time.monotonic() + self._write_delay, *seen))
+        else:
+            self._answer(*seen)
+
+    def _answer(self, call: Call, file_call: FileCall) -> None:
         is_change = file_call.operation not in WATCHABLE and file_call.place != "stderr"
         if is_change:
             self._announce(file_call)

@@ -19,6 +19,7 @@ from ...evidence.snapshot import Snapshot
 from ...evidence.streams import AnyLine
 from ..judgement import Judgement
 from ..rule import Rule, on_script
+from .faults import QUOTA_STORE_RECOVERY
 
 QUOTA_PER_RESULT = Rule(
     "quota.per-result",
@@ -33,7 +34,7 @@ QUOTA_PER_TURN = Rule(
     statement="A capture is omitted as `per_turn` exactly when it would take its turn past `turn_bytes`.",
     hint="Charge each distinct hash once a turn, even if an earlier turn stored it, and charge nothing that was "
     "omitted. A total equal to the limit passes, and each turn starts from zero.",
-    requirements="QUOTA-1 QUOTA-2",
+    requirements="QUOTA-1 QUOTA-2 QUOTA-3",
     needs="script",
 )
 QUOTA_PER_STORE = Rule(
@@ -41,7 +42,7 @@ QUOTA_PER_STORE = Rule(
     statement="A capture is omitted as `quota` exactly when a new file would take the store past `quota_bytes`.",
     hint="Count each hash-named file of this writer's store once. A total equal to the quota passes, and a smaller "
     "payload may still fit after a larger one did not.",
-    requirements="PAYLOAD-4 QUOTA-1 QUOTA-2",
+    requirements="PAYLOAD-4 QUOTA-1 QUOTA-2 QUOTA-3",
     needs="script",
 )
 QUOTA_REASON_ORDER = Rule(
@@ -62,10 +63,11 @@ QUOTA_DEDUPLICATED = Rule(
 )
 QUOTA_DAMAGED_REUSE = Rule(
     "quota.damaged-reuse",
-    statement="A stored file is verified when a later turn reuses it: a damaged one is replaced or not relied on.",
-    hint="Hash the file at its first use in each turn. If it is wrong, write it anew or omit the capture as "
-    "`capture_failure`.",
-    requirements="PAYLOAD-5 PAYLOAD-6",
+    statement="A stored file is verified when a later turn reuses it: a damaged one is replaced or not relied on, "
+    "and one that has gone is stored again.",
+    hint="Hash the whole file at its first use in each turn. If it is wrong or cannot be read, write it anew or omit "
+    "the capture as `capture_failure`. If it is not there, store it.",
+    requirements="PAYLOAD-5 PAYLOAD-6 PAYLOAD-8",
     needs="script",
 )
 
@@ -79,7 +81,7 @@ def _judge_limits(script: Script, judgement: Judgement) -> None:
     for turn in script.turns:
         if turn.writer not in script.openings:
             continue
-        limits = DEFAULT_LIMITS | script.openings[turn.writer].command.get("limits", {})
+        limits = limits_in_force(script.openings[turn.writer].command.get("limits", {}))
         charged: Sizes = {}
         unseen: Sizes = {}  # what the turn may also have been charged for, in records that were lost
         for exchange in turn.exchanges:
@@ -89,6 +91,10 @@ def _judge_limits(script: Script, judgement: Judgement) -> None:
                 unseen |= store_sizes(exchange.after, None)
             elif exchange.name != "checkpoint":
                 charged = _Captures(script, turn, exchange, limits, charged, unseen, judgement).judge()
+
+
+def limits_in_force(given: dict[str, Any]) -> dict[str, int]:
+    return DEFAULT_LIMITS | {name: size for name, size in given.items() if isinstance(size, int) and size >= 0}
 
 
 def stored_sizes(lines: list[AnyLine]) -> Sizes:
@@ -153,8 +159,15 @@ class _Captures:
             self._judge_omitted(ref, QUOTA_PER_TURN, "turn_bytes", self._turn_before, most, place)
         elif reason == "quota":
             self._judge_omitted(ref, QUOTA_PER_STORE, "quota_bytes", store_before, store_after, place)
+        elif reason == "capture_failure" and self._is_after_trouble():
+            self._judgement.fail(QUOTA_STORE_RECOVERY, "This capture failed although no fault was in force.", **place)
         if reason is not None:
             self._judge_reason(ref, reason, store_before, place)
+
+    def _is_after_trouble(self) -> bool:
+        """Whether the runner made trouble, but surely not in this command. With none at all, another rule applies."""
+        seen = self._script.seen
+        return seen.trace is not None and not self._exchange.faulted and bool(self._script.faulted or seen.planted)
 
     def _judge_result_size(self, ref: records.PayloadRef, reason: str | None, place: dict[str, Any]) -> bool:
         """Whether the result goes on to the other limits."""
@@ -172,15 +185,15 @@ class _Captures:
         return True
 
     def _judge_damage(self, ref: records.PayloadRef, place: dict[str, Any]) -> bool:
-        """Whether the runner had damaged the file. Within one turn, a writer need not look at it twice."""
+        """Whether the file stood damaged by the runner. Within one turn, a writer need not look at it twice."""
         name = self._script.file_of(ref)
-        if name not in self._script.seen.planted or name not in self._exchange.before:
+        if name not in self._script.seen.planted or is_intact(self._exchange.before, name):
             return False
-        if not is_intact(self._exchange.before, name) and ref.hash not in self._turn_before | self._unseen:
+        if ref.hash not in self._turn_before | self._unseen:
             holds = ref.status == "omitted" or is_intact(self._exchange.after, name)
-            message = "A later turn calls a payload stored, although its file is damaged."
+            message = "A later turn calls a payload stored, although its file is damaged or gone."
             self._judgement.require(QUOTA_DAMAGED_REUSE, holds, message, found=name, **place)
-        return True
+        return name in self._exchange.before
 
     def _judge_stored(
         self, ref: records.PayloadRef, store_before: Sizes, store_after: Sizes, place: dict[str, Any]
@@ -215,10 +228,11 @@ class _Captures:
         details = {"found": reason, **place}
         if reason == "per_result":
             self._judgement.fail(QUOTA_REASON_ORDER, "Only a full tool result has a `result_bytes` limit.", **details)
-        elif (
-            reason != "capture_failure"
-            and surely_past("turn_bytes", self._turn_before)
-            and surely_past("quota_bytes", store_before)
-        ):
+        elif reason == "capture_failure":
+            # A store that fails may not say how full it is, but the writer can still see what would never fit.
+            if surely_past("turn_bytes", self._turn_before) or ref.bytes > self._limits["quota_bytes"]:
+                message = "A payload was past a limit, which is tested before the store is touched."
+                self._judgement.fail(QUOTA_REASON_ORDER, message, expected="per_turn or quota", **details)
+        elif surely_past("turn_bytes", self._turn_before) and surely_past("quota_bytes", store_before):
             message = "A payload was past both `turn_bytes` and `quota_bytes`."
             self._judgement.require(QUOTA_REASON_ORDER, reason == "per_turn", message, expected="per_turn", **details)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from operator import attrgetter
 
@@ -200,7 +200,10 @@ def judge_store_size(tree: TreeScan, totals: StreamTotals, store: Node, cited: i
 
 def judge_ref_labels(arrived: Sequence[AnyLine], holder: AnyLine, judgement: Judgement) -> None:
     """Each reference in a record has the format of its field, and if it is omitted, a record of that field's kind."""
-    omissions = [line.record for line in arrived if line.type == "payload_omitted" and line.number < holder.number]
+    kinds: defaultdict[str, list[str | None]] = defaultdict(list)
+    for line in arrived:
+        if line.type == "payload_omitted" and line.number < holder.number:
+            kinds[line.record.payload.hash].append(line.record.kind)
     due: Counter[tuple[str, str]] = Counter()
     for name, ref in holder.named_refs:
         form, kind = _LABELS[name]
@@ -210,7 +213,7 @@ def judge_ref_labels(arrived: Sequence[AnyLine], holder: AnyLine, judgement: Jud
         )
         due[ref.hash, kind] += ref.status == "omitted"
     for (digest, kind), number in (+due).items():
-        found = [each.kind or kind for each in omissions if each.payload.hash == digest]
+        found = [each or kind for each in kinds[digest]]
         if found and kind not in found:
             message = f"The payload_omitted for payload {digest[:12]} has the wrong `kind`."
             judgement.fail(QUOTA_LABELS, message, expected=kind, found=found[0], **holder.place)

@@ -15,7 +15,7 @@ from ...evidence import records
 from ..rows import Tokens
 
 Counts = dict[str, Any]
-# Where a provider may put each count. The first that holds a number wins.
+# Where a provider may put each count. The first that holds a whole number wins.
 SOURCES = {
     "input_tokens": (("input_tokens",), ("prompt_tokens",)),
     "output_tokens": (("output_tokens",), ("completion_tokens",)),
@@ -77,7 +77,7 @@ def count(usage: Counts | None, key: str) -> float | None:
             value = usage.get(path[0])
             if value is not None and len(path) > 1:
                 value = value.get(path[1]) if isinstance(value, dict) else None
-            if value is not None and is_number(value):
+            if value is not None and is_number(value) and value % 1 == 0:
                 return value
     return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from ...evidence import records
@@ -58,6 +59,9 @@ class _Truth:
     def __init__(self, turn: ScriptedTurn, ending: Exchange) -> None:
         requests = turn.commands("request")
         outcomes = [effect.outcome for exchange in requests for effect in exchange.performed]
+        for beginning, finishing in turn.overlapping_requests():
+            requests += [beginning, finishing or beginning]
+            outcomes.append(finishing.command["outcome"] if finishing else {"status": None})
         usages = [arithmetic.normalise(outcome.get("usage")) for outcome in outcomes]
         self.attempts = len(outcomes)
         self.disturbed = any(exchange.excused for exchange in requests)
@@ -106,8 +110,9 @@ def _judge_record(truth: _Truth, end: Line[records.TurnEnd], judgement: Judgemen
     for key, total in (("reported_usage", truth.reported), ("request_usage", request_sum)):
         _require_counts(judgement, USAGE_TOTALS_KEPT, f"`{key}`", total, end.get(key), **end.place)
 
-    _require_cost(
-        judgement, USAGE_TOTALS_KEPT, "`reported_usage`", truth.reported, end.get("reported_usage"), **end.place
+    whole = json.loads(end.text)  # the typed record has only the names that the schema knows
+    _require_unchanged(
+        judgement, USAGE_TOTALS_KEPT, "`reported_usage`", truth.reported, whole.get("reported_usage"), **end.place
     )
     bases = arithmetic.allowed_bases(
         coverage,
@@ -123,6 +128,9 @@ def _judge_record(truth: _Truth, end: Line[records.TurnEnd], judgement: Judgemen
         _require_counts(judgement, USAGE_BASIS_TABLE, "Canonical `usage`", total, end.get("usage"), **end.place)
         if basis != "requests":
             _require_cost(judgement, USAGE_BASIS_TABLE, "Canonical `usage`", total, end.get("usage"), **end.place)
+        if basis == "checkpoints" and total and total["cost"] is None:
+            cost, message = end.get("usage.cost"), "The checkpoints' sum has a cost, although one of them has none."
+            judgement.require(USAGE_UNKNOWN_COST, cost is None, message, expected=None, found=cost, **end.place)
 
 
 def _judge_result(truth: _Truth, result: dict[str, Any], judgement: Judgement) -> None:
@@ -135,14 +143,28 @@ def _judge_result(truth: _Truth, result: dict[str, Any], judgement: Judgement) -
     total = truth.request_sum if coverage == "complete" else truth.reported
     if total is not None:
         _require_counts(judgement, USAGE_RETURNED, "The usage that the caller got", total, result.get("usage"))
-        priced = truth.recorded_sum if coverage == "complete" else total
-        _require_cost(judgement, USAGE_RETURNED, "The usage that the caller got", priced, result.get("usage"))
+        require, due = (_require_cost, truth.recorded_sum) if coverage == "complete" else (_require_unchanged, total)
+        require(judgement, USAGE_RETURNED, "The usage that the caller got", due, result.get("usage"))
+
+
+def _require_unchanged(
+    judgement: Judgement, rule: Rule, what: str, given: Counts | None, found: Counts | None, **place: Any
+) -> None:
+    """Every member that the client reported is still there, under its own name."""
+    _require_cost(judgement, rule, what, given, found, **place)
+    kept = found if isinstance(found, dict) else {}
+    changed = [key for key, value in (given or {}).items() if key != "cost" and kept.get(key) != value]
+    if not arithmetic.differences(given, kept):  # wrong counts have been reported already
+        message = f"{what} is not the reported total in {', '.join(changed)}."
+        judgement.require(rule, not changed, message, expected=given, found=found, **place)
 
 
 def _require_counts(
     judgement: Judgement, rule: Rule, what: str, expected: Counts | None, found: Counts | None, **place: Any
 ) -> None:
     wrong = arithmetic.differences(expected, found)
+    if (expected or {}).get("cache_creation") and (found or {}).get("cache_creation") is None:
+        wrong.append("cache_creation")
     counts = expected and {key: value for key, value in expected.items() if key != "cost"}
     message = f"{what} is wrong in {', '.join(wrong)}."
     judgement.require(rule, not wrong, message, expected=counts, found=found, **place)

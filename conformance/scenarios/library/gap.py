@@ -1,7 +1,13 @@
 """Outages of the stream, and the count that the writer owes afterwards."""
 
-from ..model import Arm, Kill, Restart, Scenario
-from ..steps import begin, counts, end, error, open_writer, reply, request, scenario, tear, under, whole_turn
+from ..model import Arm, Kill, Pause, Restart, Scenario
+from ..steps import begin, counts, end, error, failure, open_writer, reply, request, scenario, tear, under, whole_turn
+
+_UNBUILDABLE = reply(counts(21, 5), unserialisable=True)
+_LOSSES = {
+    **dict.fromkeys(("turn_start", "payload_omitted", "request_start", "request_end", "turn_end"), reply(counts(8, 2))),
+    "request_error": failure(usage=counts(30, 2)),
+}
 
 
 def _lost_turn(name: str, about: str, outage: Arm, *, then: Arm | None = None) -> Scenario:
@@ -67,7 +73,7 @@ SCENARIOS = [
         "The host hands over a value that cannot be written as JSON.",
         open_writer(),
         begin("t1"),
-        request("t1", reply(counts(21, 5), unserialisable=True)),
+        request("t1", _UNBUILDABLE),
         request("t1"),
         end("t1"),
     ),
@@ -89,5 +95,38 @@ SCENARIOS = [
         error(),
         request("t1"),
         end("t1"),
+    ),
+    scenario(
+        "gap.times",
+        "Time passes within an outage and after it, and a second outage has times of its own.",
+        open_writer(),
+        under(error(), begin("t1"), Pause(0.55), request("t1"), Pause(0.55)),
+        end("t1"),
+        under(error(), begin("t2")),
+        end("t2"),
+    ),
+    scenario(
+        "gap.unbuildable-in-outage",
+        "Values that JSON cannot hold come in a row, during an outage, just after one, and in a turn's only request.",
+        open_writer(),
+        begin("t1"),
+        request("t1", failure(usage=counts(3, 0), unserialisable=True), _UNBUILDABLE),
+        under(error(), request("t1", _UNBUILDABLE)),
+        request("t1", _UNBUILDABLE),
+        end("t1", reported=None),
+        (begin("t2"), request("t2", _UNBUILDABLE), end("t2", reported=None)),
+        whole_turn("t3"),
+    ),
+    scenario(
+        "gap.each-type",
+        "Each type of record is the only one that its turn loses, and the turn after it loses none.",
+        open_writer(turn_bytes=100),
+        *(
+            (
+                *under(error(record=kind, attempts=1), begin(kind), request(kind, outcome), end(kind, reported=None)),
+                *whole_turn(f"after-{kind}", sent="{}"),
+            )
+            for kind, outcome in _LOSSES.items()
+        ),
     ),
 ]

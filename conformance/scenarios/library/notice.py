@@ -1,7 +1,7 @@
 """Each of the two notices comes once in a process, whichever comes first."""
 
-from ..model import Restart, Send, Step
-from ..steps import begin, body, end, error, open_writer, request, scenario, under, whole_turn
+from ..model import Pause, Restart, Send, Step
+from ..steps import begin, body, end, error, open_writer, request, scenario, tear, under, whole_turn
 
 _QUOTA = 2000
 
@@ -73,5 +73,36 @@ SCENARIOS = [
         "Omissions for `per_turn` give no notice.",
         open_writer(turn_bytes=_QUOTA),
         _overflow("t1"),
+    ),
+    scenario(
+        "notice.one-for-both-failures",
+        "A failed capture, a lost record and a tear share one notice. The quota's comes even if a record is lost.",
+        open_writer(quota_bytes=_QUOTA),
+        begin("t1"),
+        under(error("store"), request("t1")),
+        under(error(attempts=1), request("t1", sent="x" * 2 * _QUOTA)),
+        under(tear(), request("t1")),
+        end("t1"),
+    ),
+    *(
+        scenario(
+            f"notice.stderr-{name}",
+            f"Both notices fall due while stderr gives {errno}, as it does until the host exits.",
+            open_writer(quota_bytes=_QUOTA),
+            error("stderr", errno=errno),
+            begin("t1"),
+            error(attempts=6),
+            [request("t1")] * 4,
+            end("t1"),
+            _overflow("t2"),
+        )
+        for name, errno in (("full", "ENOSPC"), ("closed", "EBADF"), ("unread", "EPIPE"))
+    ),
+    scenario(
+        "notice.a-minute-later",
+        "The disk fails and the quota is reached again after a minute, and neither notice comes again.",
+        open_writer(quota_bytes=_QUOTA),
+        (*_outage("t1"), *_overflow("t2"), Pause(61), *_outage("t3"), *_overflow("t4")),
+        slow=True,
     ),
 ]

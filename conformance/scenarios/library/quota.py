@@ -1,9 +1,12 @@
 """The three limits at their boundaries, deduplication, and a store that fails."""
 
-from typing import Any
+import json
+from typing import Any, get_args
+
+from msgspec import structs
 
 from ...rules.quota.limits import DEFAULT_LIMITS
-from ..model import PLACEHOLDER, Arm, Damage, Scenario
+from ..model import PLACEHOLDER, Age, Arm, Damage, Harm, Scenario, Send
 from ..steps import (
     begin,
     body,
@@ -38,6 +41,10 @@ def _store_fault(name: str, about: str, fault: Arm) -> Scenario:
     faulted = under(fault, request("t1", sent=_LARGE))
     again = request("t1", sent=_LARGE), end("t1"), *whole_turn("t2", sent=_LARGE), *whole_turn("t3", sent=_LONG)
     return scenario(f"quota.{name}", about, open_writer(), begin("t1"), faulted, again)
+
+
+def _each_harm(turn: str) -> list[Send]:
+    return [begin(turn), *(request(turn, sent=json.dumps(how)) for how in get_args(Harm)), end(turn)]
 
 
 def _result(name: str, about: str, *outputs: Any, **limits: Any) -> Scenario:
@@ -131,5 +138,67 @@ SCENARIOS = [
         whole_turn("t1", sent=_LONG),
         Damage(_LONG),
         whole_turn("t2", sent=_LONG),
+    ),
+    scenario(
+        "quota.each-damage",
+        "Payloads are cut, emptied, lengthened, changed or removed from a full store, and sent again twice.",
+        open_writer(quota_bytes=measured("store_bytes")),
+        _each_harm("t1"),
+        (Damage(json.dumps(how), how) for how in get_args(Harm)),
+        Damage("null"),
+        _each_harm("t2"),
+        Damage(json.dumps("overwrite")),
+        _each_harm("t3"),
+    ),
+    scenario(
+        "quota.reuse-refreshes",
+        "A new turn captures payloads that are a year old, and so does a turn that was open meanwhile.",
+        open_writer(),
+        begin("open"),
+        whole_turn("t1", sent=_LONG),
+        Age(365, _LONG),
+        whole_turn("t2", sent=_LONG),
+        Age(365, _LONG),
+        (request("open", sent=_LONG), end("open")),
+    ),
+    scenario(
+        "quota.extreme-limits",
+        "Limits are zero, which an empty payload meets, or just past 2^31 and 2^32.",
+        open_writer("a", turn_bytes=0),
+        open_writer("b", quota_bytes=0),
+        open_writer("c", turn_bytes=2**31 + 9, quota_bytes=2**32 + 9),
+        open_writer("d", turn_bytes=2**32 + 9, quota_bytes=2**31 + 9),
+        *((begin(name, name), request(name, sent=""), request(name), request(name), end(name)) for name in "abcd"),
+    ),
+    scenario(
+        "quota.negative-limits",
+        "One limit is negative and so has its default, while the other applies.",
+        structs.replace(open_writer("a", turn_bytes=-1, quota_bytes=4000), may_be_refused=True),
+        structs.replace(open_writer("b", turn_bytes=4000, quota_bytes=-1), may_be_refused=True),
+        *((begin(name, name), request(name), request(name, sent=_LARGE), end(name)) for name in "ab"),
+    ),
+    scenario(
+        "quota.omissions-cost-nothing",
+        "Bytes that the quota refuses, or that fail, are not charged to the turn. The store's total spans turns.",
+        open_writer(turn_bytes=1004, quota_bytes=1504),
+        whole_turn("t1", sent="a" * 1000),
+        begin("t2"),
+        [request("t2", sent="b" * 900)] * 2,
+        under(tear(place="store"), request("t2", sent="c" * 400)),
+        request("t2", sent="d" * 500),
+        request("t2", sent="a" * 1000),
+        end("t2"),
+        (begin("t3"), request("t3", sent="a" * 1000), request("t3", sent="e"), end("t3")),
+        whole_turn("t4", sent="e"),
+    ),
+    scenario(
+        "quota.limits-under-faults",
+        "Payloads are past a limit while the store fails, and a turn that has lost a record keeps to its limit.",
+        open_writer(turn_bytes=3000, quota_bytes=2000),
+        (begin("t1"), request("t1", sent="a" * 100)),
+        under(error("store"), *(request("t1", sent="b" * size) for size in (50, 2500, 3500))),
+        under(error(), request("t1", sent="c" * 1000)),
+        (request("t1", sent="d" * size) for size in (2500, 1000, 896)),
+        end("t1"),
     ),
 ]

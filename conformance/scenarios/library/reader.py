@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from ...evidence.conversation import HOST_FOLDER, Expectation
-from ..model import Plant, Scenario, Send, Step
+from ..model import ROOT_MARK, Plant, Scenario, Send, Step
 from ..steps import Json, expect, host_path, scenario, send
 
 _STORE = "payloads/s1"
@@ -38,6 +38,13 @@ def _stream(rule: str, name: str, data: bytes, records: list[Json], **damage: An
 def _no_record(name: str, line: bytes) -> tuple[Step, ...]:
     data = _line(_A) + line + b"\n" + _line(_B)
     return _stream("reader.lines", name, data, [_A, _B], malformed_lines=[2], interior_damage=True)
+
+
+def _naming_a_file(name: str, prefix: str) -> tuple[Step, ...]:
+    """The line is the absolute path of a file that holds one record."""
+    path = f"{HOST_FOLDER}/{name}.jsonl"
+    text = f"{_line(_A).decode()}{prefix}{ROOT_MARK}/{HOST_FOLDER}/other-type-and-version.jsonl\n{_line(_B).decode()}"
+    return Plant(path, text), _no_record(name, b"")[1]
 
 
 def _damaged(name: str, data: bytes, records: list[Json], lines: list[int], *flags: str) -> tuple[Step, ...]:
@@ -99,6 +106,8 @@ SCENARIOS = [
         _no_record("comment", b'{"type":"remark"} // checked'),
         _no_record("not-utf8", b'{"type":"remark","note":"\xff"}'),
         _no_record("file-name", b"other-type-and-version.jsonl"),
+        _naming_a_file("absolute-path", ""),
+        _naming_a_file("file-url", "file://"),
     ),
     _scenario(
         "damage",

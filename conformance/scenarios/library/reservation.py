@@ -1,10 +1,11 @@
 """A writer claims its stream's name, and a crash leaves that claim behind."""
 
-from ...faults.model import Fault
+from ...faults.model import Fault, Place
 from ..model import Arm, Kill, Plant, Restart, Scenario, Together
-from ..steps import begin, end, error, kill_at, on, open_writer, request, scenario, under, whole_turn
+from ..steps import begin, body, end, error, kill_at, on, open_writer, request, scenario, under, whole_turn
 
 _TAKEN = [Arm(Fault(action="occupy", places=("reservation",), operation="mkdir", occurrence=n)) for n in (1, 2)]
+_NAMED_PLACES: tuple[Place, ...] = ("stream", "store")
 _GAP = '{"version":1,"type":"gap","ts":"2020-01-01T00:00:00.000Z","stream_id":"20200101T000000-3-1","lost_records":1'
 
 
@@ -96,5 +97,21 @@ SCENARIOS = [
         [begin(name, name) for name in "abcd"],
         [request(name) for name in "dcba"],
         [end(name) for name in "badc"],
+    ),
+    *(
+        scenario(
+            f"reservation.{place}-exists",
+            f"A {place} has the very id that the writer chooses, and no reservation stands beside it.",
+            Arm(Fault(action="occupy", places=(place,), at_first_sight=True)),
+            open_writer(),
+            whole_turn("t1"),
+        )
+        for place in _NAMED_PLACES
+    ),
+    scenario(
+        "reservation.refused-for-a-turn",
+        "The reservation cannot be made for a whole turn, whose payloads the next turn sends again.",
+        under(error("reservation", operation="mkdir"), open_writer(), *whole_turn("t1")),
+        whole_turn("t2", sent=body("Question of t1")),
     ),
 ]

@@ -1,7 +1,8 @@
 """Real short writes, and what the writer does with the line that they leave."""
 
+from ...faults.model import Place
 from ..model import Arm, Kill, Lift, Restart, Scenario
-from ..steps import begin, end, error, open_writer, request, scenario, tear, under, whole_turn
+from ..steps import begin, end, error, open_writer, optional, request, scenario, tear, under, whole_turn
 
 _WIDE = {"role": "réviseur-校閲者-🔎"}
 
@@ -10,6 +11,10 @@ def _torn_start(name: str, about: str, fault: Arm) -> Scenario:
     """They differ only in the fault, so one pair of clean runs serves them all."""
     steps = (open_writer(), *whole_turn("t1"), *under(fault, begin("t2", **_WIDE)), request("t2"), end("t2"))
     return scenario(f"tail.{name}", about, steps)
+
+
+def _short_writes(place: Place, times: int) -> list[Arm]:
+    return [tear(place=place, occurrence=number + 1, attempts=0) for number in range(times)]
 
 
 SCENARIOS = [
@@ -72,5 +77,51 @@ SCENARIOS = [
         Restart(),
         open_writer(),
         whole_turn("t1"),
+    ),
+    _torn_start(
+        "cut-before-brace", "A record lacks only its closing brace and its LF.", optional(tear("before-last-brace"))
+    ),
+    scenario(
+        "tail.cuts-in-characters",
+        "A write stops inside a multi-byte character, and one error follows. Then another does, and two follow.",
+        open_writer(),
+        *(
+            (*under(optional(tear("inside-character", attempts=n)), begin(f"t{n}", **_WIDE)), end(f"t{n}"))
+            for n in (1, 2)
+        ),
+    ),
+    scenario(
+        "tail.short-again-and-again",
+        "A record and a payload each take five short writes. Then a record takes two, and fails.",
+        open_writer(),
+        under(*_short_writes("stream", 5), begin("t1", **_WIDE)),
+        under(*_short_writes("store", 5), request("t1")),
+        under(*_short_writes("stream", 1), tear(occurrence=2), request("t1")),
+        end("t1"),
+    ),
+    scenario(
+        "tail.cuts-in-recovery",
+        "The write that would mend a tear is cut too: after its LF, near its end, or with no error.",
+        open_writer(),
+        *(
+            (*under(tear(), begin(f"t{n}")), *under(optional(second), request(f"t{n}")), end(f"t{n}"))
+            for n, second in enumerate(
+                (tear("after-leading-newline"), tear(1, attempts=0), tear(2), tear("before-last-brace"))
+            )
+        ),
+    ),
+    scenario(
+        "tail.newline-owed",
+        "Records of each type lack only their LF, and the write that would supply it fails or lands nothing more.",
+        open_writer(),
+        begin("t1"),
+        under(optional(tear("before-newline", record="request_start")), request("t1")),
+        under(optional(tear("after-leading-newline")), request("t1")),
+        end("t1"),
+        begin("t2"),
+        under(optional(tear("before-newline", record="request_end")), request("t2")),
+        under(tear("before-newline"), end("t2")),
+        under(error(), begin("t3")),
+        end("t3"),
     ),
 ]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec import structs
+
 from ..model import Scenario, Step
 from ..steps import begin, end, error, open_writer, request, scenario, tear, tool_call, under
 
@@ -28,6 +30,7 @@ SCENARIOS = [
         tool_call("t", "ligne é\r\n" * 400, admitted="ligne é\r\n[cut]", arguments={"a": [1, 2.5, {"b": "字"}]}),
         tool_call("t", ""),
     ),
+    structs.replace(_turn("slow-disk", "Each write of a call waits a moment.", tool_call("t")), write_delay=0.06),
     _turn("outage", "A whole call goes unrecorded, and runs once.", under(error(), tool_call("t")), tool_call("t")),
     _turn("torn", "A call's third record is torn.", under(tear(occurrence=3), tool_call("t")), tool_call("t")),
     _turn("store-fails", "A call's captures fail.", under(error("store"), tool_call("t")), tool_call("t")),

@@ -9,6 +9,7 @@ from ..steps import (
     body,
     counts,
     end,
+    failure,
     open_writer,
     reply,
     request,
@@ -51,6 +52,13 @@ SCENARIOS = [
         begin("t1", metadata_fails=True),
         request("t1"),
         end("t1"),
+    ),
+    scenario(
+        "turn.slow-disk",
+        "Each write waits a moment, so that one which is put off until after the answer cannot arrive in time.",
+        open_writer(),
+        (begin("t1"), request("t1", failure(), reply(counts(21, 5)), sent="null"), end("t1")),
+        write_delay=0.1,
     ),
     scenario(
         "turn.odd-text",
