@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 from ..faults.model import Fault
 from ..rules.usage.arithmetic import RETURNED
 from ..scenarios import steps
-from ..scenarios.model import Arm, Damage, Kill, Restart, Send, Step
+from ..scenarios.model import Arm, Damage, Harm, Kill, Restart, Send, Step
 from . import strategies
 
 Move = tuple[Step, ...]  # one host action, with its fault
@@ -75,13 +75,16 @@ class Host(RuleBasedStateMachine):
     @precondition(lambda self: self.tools and self.turns)
     @rule(
         which=_which,
+        arguments=strategies.arguments,
         output=strategies.texts,
         approval=st.sampled_from(("allow", "ask", "deny")),
         agreeable=st.booleans(),
         fault=strategies.faults,
     )
-    def tool_call(self, which: int, output: str, approval: str, agreeable: bool, fault: Fault | None) -> None:
-        answers: dict[str, Any] = {"approved": agreeable, "success": agreeable}
+    def tool_call(
+        self, which: int, arguments: Any, output: str, approval: str, agreeable: bool, fault: Fault | None
+    ) -> None:
+        answers: dict[str, Any] = {"approved": agreeable, "success": agreeable, "arguments": arguments}
         call = steps.tool_call(self._turn(which), output, admitted=output[:20], approval=approval, **answers)
         self._act(call, fault)
 
@@ -98,9 +101,9 @@ class Host(RuleBasedStateMachine):
         self._act(steps.end(turn, status, reported=reported) if returns else steps.abort(turn, status), fault)
 
     @precondition(lambda self: self.bodies)
-    @rule(which=_which)
-    def damage_payload(self, which: int) -> None:
-        self.moves.append((Damage(self.bodies[-1 - which % len(self.bodies)]),))
+    @rule(which=_which, how=strategies.harms)
+    def damage_payload(self, which: int, how: Harm) -> None:
+        self.moves.append((Damage(self.bodies[-1 - which % len(self.bodies)], how),))
 
     @precondition(lambda self: self.bodies)
     @rule(killed=st.booleans())

@@ -18,7 +18,7 @@ def tell(scenario: Scenario) -> Iterator[str]:
                 yield _command(step) + fault
                 fault = ""
             case Damage():
-                yield "a stored payload is damaged"
+                yield f"a stored payload is {'removed' if step.how == 'remove' else 'damaged'}"
             case Kill():
                 yield "the process is killed"
             case Restart():

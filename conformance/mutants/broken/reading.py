@@ -69,3 +69,17 @@ def reader_mends_tail() -> None:
         if result.torn_tail:
             Path(path).write_bytes(Path(path).read_bytes() + b"\n")
         return result
+
+
+@mutant("reader.lines", "reader.lines", _UNSWEPT)
+def line_taken_for_a_path() -> None:
+    """A line that is the path of a file is replaced by the records in that file."""
+    from dataclasses import replace as replace_fields
+
+    import corteza_ref
+
+    @wraps(corteza_ref, "audit_read")
+    def read(original: Any, path: str, **options: Any) -> Any:
+        result = original(path, **options)
+        named = [line for line in Path(path).read_bytes().splitlines() if line.startswith(b"/")]
+        return replace_fields(result, records=result.records + original(named[0].decode()).records) if named else result

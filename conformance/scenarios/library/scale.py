@@ -106,6 +106,8 @@ SCENARIOS = [
         under(optional(tear(_MIB + 1, "store", attempts=0)), request("t1", sent=_LARGE)),
         request("t1", _LONG_REPLY),
         under(optional(tear(70_001, attempts=0)), request("t1", _LONG_REPLY)),
+        under(optional(tear(70_001, attempts=1)), request("t1", _LONG_REPLY)),
+        under(optional(tear(70_001, "store", attempts=1)), request("t1", sent=_LONG_TEXT)),
         under(optional(tear(70_001)), request("t1", _LONG_REPLY)),
         end("t1"),
         Damage(_LARGE, "last-byte"),

@@ -2,7 +2,7 @@
 
 from ...faults.model import Place
 from ..model import Arm, Kill, Lift, Restart, Scenario
-from ..steps import begin, end, error, open_writer, optional, request, scenario, tear, under, whole_turn
+from ..steps import begin, body, end, error, open_writer, optional, request, scenario, tear, under, whole_turn
 
 _WIDE = {"role": "réviseur-校閲者-🔎"}
 
@@ -13,8 +13,9 @@ def _torn_start(name: str, about: str, fault: Arm) -> Scenario:
     return scenario(f"tail.{name}", about, steps)
 
 
-def _short_writes(place: Place, times: int) -> list[Arm]:
-    return [tear(place=place, occurrence=number + 1, attempts=0) for number in range(times)]
+def _short_writes(place: Place, times: int, errors: int = 0) -> list[Arm]:
+    """Some runtimes finish a short write themselves, and let the writer see it only if an error follows."""
+    return [optional(tear(place=place, occurrence=1 + n * (1 + errors), attempts=errors)) for n in range(times)]
 
 
 SCENARIOS = [
@@ -92,11 +93,14 @@ SCENARIOS = [
     ),
     scenario(
         "tail.short-again-and-again",
-        "A record and a payload each take five short writes. Then a record takes two, and fails.",
+        "One record or payload takes several short writes, with an error after none, the last or each.",
         open_writer(),
         under(*_short_writes("stream", 5), begin("t1", **_WIDE)),
         under(*_short_writes("store", 5), request("t1")),
         under(*_short_writes("stream", 1), tear(occurrence=2), request("t1")),
+        request("t1"),
+        under(*_short_writes("stream", 3, errors=1), request("t1")),
+        under(*_short_writes("store", 3, errors=1), request("t1", sent=body("Où ça ? " * 9))),
         end("t1"),
     ),
     scenario(
@@ -106,7 +110,13 @@ SCENARIOS = [
         *(
             (*under(tear(), begin(f"t{n}")), *under(optional(second), request(f"t{n}")), end(f"t{n}"))
             for n, second in enumerate(
-                (tear("after-leading-newline"), tear(1, attempts=0), tear(2), tear("before-last-brace"))
+                (
+                    tear("after-leading-newline"),
+                    tear(1, attempts=0),
+                    tear(1, attempts=1),
+                    tear(2),
+                    tear("before-last-brace"),
+                )
             )
         ),
     ),
