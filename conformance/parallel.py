@@ -41,11 +41,11 @@ class Pool:
 
         can_fork = sys.platform == "linux" and threading.active_count() == 1
         context = multiprocessing.get_context("fork" if can_fork else "spawn")
-        self._jobs = jobs
+        self.jobs = jobs
         self._stop_reader, self._stop_writer = context.Pipe(duplex=False)
         self._executor = ProcessPoolExecutor(jobs, context, _start_worker, (self._stop_reader,))
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
+    def map(self, function: Callable[[T], R], items: Iterable[T], *, ahead: int = 0) -> Iterator[tuple[T, R]]:
         """Each item with its result, in order. Items are taken only a little ahead, so they may be many."""
         from concurrent.futures import BrokenExecutor
 
@@ -53,7 +53,7 @@ class Pool:
         running: deque[tuple[T, Future[R]]] = deque()
         try:
             while True:
-                for item in islice(waiting, self._jobs * _ITEMS_AHEAD_PER_JOB - len(running)):
+                for item in islice(waiting, (ahead or self.jobs * _ITEMS_AHEAD_PER_JOB) - len(running)):
                     running.append((item, self._executor.submit(_work, function, item)))
                 if not running:
                     return

@@ -56,8 +56,13 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._subcommands:
             return None
-        command: click.Command = import_module(f"{self._package}.{cmd_name}").command
-        gc.freeze()  # What was imported stays, and sweeping it at exit would be a tenth of a short command.
+        # What is imported stays, and sweeping it now and at exit would be a tenth of a short command.
+        gc.disable()
+        try:
+            command: click.Command = import_module(f"{self._package}.{cmd_name}").command
+        finally:
+            gc.freeze()
+            gc.enable()
         return command
 
 

@@ -7,7 +7,7 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from corteza_ref.format.documents import Lines, place, read_chunks
 from corteza_ref.format.inventory import Inventory, take_inventory
@@ -61,9 +61,10 @@ def check_paths(
         if progress:
             progress(done, max(done, total))
 
-    with Workers(jobs, advance) as workers, Disk() as disk:
+    with Disk() as disk, ExitStack() as stack:
         inventory = take_inventory(disk, _roots(names, examination.problems))
         total = sum(node.total_size for node in inventory.documents)
+        workers = stack.enter_context(Workers(jobs, total, advance))
         # A stream that is given by itself comes without the log of its expired payloads.
         unseen_upkeep = frozenset(
             source
@@ -73,7 +74,7 @@ def check_paths(
         whole = Reading(disk, Judgement(), options, workers.scratch)
         try:
             with closing(whole.turns), closing(whole.payloads):
-                examination.summary = examine(whole, inventory, workers, unseen_upkeep)
+                examination.summary = examine(whole, inventory, workers, workers.doubtful_entries, unseen_upkeep)
         except OSError as error:
             hint = "A large check needs room in the temporary directory (TMPDIR), and memory for each job."
             whole.add_problem(Problem("check-failed", f"The check could not be finished: {error}.", hint))

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from typing import Any, Protocol
 
 from corteza_ref.format.inventory import Inventory
 from corteza_ref.format.spill import Spool
-from corteza_ref.format.tree import Node, describe
+from corteza_ref.format.tree import Node
 
 from ..model.results import Summary
 from ..rules.judgement import Judgement
 from ..rules.layout import judge_layout
-from ..rules.payload import Stores, judge_entry
-from ..rules.privacy import judge_mode
+from ..rules.payload import Stores
 from ..rules.reservation import judge_remaining
-from ..rules.rows import FileRow, ShareRow, TreeScan
+from ..rules.rows import ShareRow, TreeScan
 from ..rules.usage.derived import judge_shares
 from .merge import merge_streams, merge_turns
 from .reading import Reading
+from .stores import Run, all_entries, judge_entries
 
 Step = Callable[[Reading, Any], None]
 
@@ -38,6 +38,7 @@ def examine(
     whole: Reading,
     inventory: Inventory,
     schedule: Schedule = in_one_go,
+    entries: Callable[[Reading, Sequence[Node]], Iterable[Run]] = all_entries,
     unseen_upkeep: frozenset[int] = frozenset(),
 ) -> Summary:
     judge_layout(whole.judgement, inventory)
@@ -47,7 +48,7 @@ def examine(
     schedule(whole, Reading.read_documents, enumerate(inventory.documents))
     # A live writer stores a payload before it cites it, so the stores are listed last.
     if whole.options.payloads and not whole.stopped:
-        schedule(whole, Reading.read_payloads, _store_entries(whole, inventory))
+        schedule(whole, Reading.read_payloads, judge_entries(whole, inventory.stores, entries(whole, inventory.stores)))
     # What is absent from a tree that was read in part proves nothing.
     stopped = whole.stopped
     tree = TreeScan(Judgement() if stopped else whole.judgement, inventory.documents, whole.streams)
@@ -60,17 +61,3 @@ def examine(
         merge.judge_payloads(whole.payloads.groups())
         merge.judge_quotas()
     return summary
-
-
-def _store_entries(whole: Reading, inventory: Inventory) -> Iterator[tuple[FileRow, Node]]:
-    for index, store in enumerate(inventory.stores):
-        is_loose = judge_mode(whole.judgement, store)
-        try:
-            for node in whole.tree.children(store):
-                if row := judge_entry(whole.judgement, index, store.name, node):
-                    is_loose = is_loose or judge_mode(whole.judgement, node)
-                    yield row, node
-        except FileNotFoundError:
-            continue
-        except OSError as error:
-            whole.unreadable(store.path, describe(error))

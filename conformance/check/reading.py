@@ -29,6 +29,9 @@ from .stream import StreamJudge
 
 MAX_PROBLEMS = 20
 
+# Has other processes judge what they can of a stream, and yields the batches that are left.
+Share = Callable[[Node, StreamJudge, Iterator[Batch], "Reading"], Iterator[Batch]]
+
 
 class Options(Struct, frozen=True, kw_only=True):
     payloads: bool = True
@@ -47,6 +50,7 @@ class Reading:
         options: Options,
         scratch: Callable[[], str] | None = None,
         progress: Callable[[int], None] | None = None,
+        share: Share | None = None,
     ) -> None:
         self.tree = tree
         self.judgement = judgement
@@ -58,10 +62,14 @@ class Reading:
         self.problems: list[Problem] = []
         self._progress = progress or (lambda size: None)
         self._decoder = Decoder()
+        self._share = share
 
     @property
     def stopped(self) -> bool:
-        return bool(self.options.stoppers) and any(rule in self.options.stoppers for rule in self.judgement.breaches)
+        return self.stops_at(self.judgement)
+
+    def stops_at(self, judgement: Judgement) -> bool:
+        return bool(self.options.stoppers) and any(rule in self.options.stoppers for rule in judgement.breaches)
 
     def add_problem(self, problem: Problem) -> None:
         if len(self.problems) < MAX_PROBLEMS:
@@ -125,7 +133,7 @@ class Reading:
             draws=source < self.options.lanes,
         )
         judge, early = StreamJudge(stream), False
-        for batch in batches:
+        for batch in self._share(node, judge, batches, self) if self._share else batches:
             if early := self.stopped:
                 break
             while losses:

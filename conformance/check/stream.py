@@ -12,7 +12,7 @@ from corteza_ref.format.events import EVENTS, types_of
 from corteza_ref.format.lines import Batch
 
 from ..evidence import records
-from ..evidence.decoding import Invalid, Item, Malformed, OtherVersion, type_of
+from ..evidence.decoding import Decoder, Invalid, Item, Malformed, OtherVersion, type_of
 from ..model.results import Lane
 from ..rules.catalogue import CATALOGUE
 from ..rules.effect import Pairing, abandon_effect, begin_effect, end_effect
@@ -63,13 +63,13 @@ def _exercised_by(kinds: frozenset[type], any_record: bool) -> list[Rule]:
 
 class StreamJudge:
     def __init__(self, stream: StreamScan) -> None:
-        self._stream = stream
+        self.stream = stream
         self._tear = Tear(stream)
-        self._seen: set[type] = set()
+        self.kinds: set[type] = set()
 
     def take_clean(self, batch: Batch, clean: Sequence[records.Record]) -> None:
         """Take a batch in which every line is a valid record."""
-        stream = self._stream
+        stream = self.stream
         if self._tear.pending:
             self.take(batch, clean)
             return
@@ -82,7 +82,7 @@ class StreamJudge:
             handlers[type(record)](stream, record, line)
 
     def take(self, batch: Batch, items: Sequence[Item]) -> None:
-        stream, tear = self._stream, self._tear
+        stream, tear = self.stream, self._tear
         self._enter(batch, items)
         for line, item in enumerate(items, batch.first_line):
             if isinstance(item, Malformed):
@@ -95,15 +95,25 @@ class StreamJudge:
                 identify(stream, item.stream_id, line)
             _HANDLERS[type(item)](stream, item, line)
 
+    @property
+    def is_torn(self) -> bool:
+        return bool(self._tear.pending)
+
+    def pass_over(self, last: Batch, kinds: set[type]) -> None:
+        """Another process judged the records up to the end of this batch, which were of these kinds."""
+        tail = Batch(last.first_line + len(last.lines) - 1, last.lines[-1:], last.lines[-1], True)
+        self.stream.enter(tail, Decoder().decode_each(tail))
+        self.kinds |= kinds
+
     def skip(self, line: int) -> None:
         """A rotated part that stood before this line is not there to be read."""
         self._tear.finish()
-        self._stream.holes.add(Hole(line, "opaque", math.inf))
+        self.stream.holes.add(Hole(line, "opaque", math.inf))
 
     def _enter(self, batch: Batch, items: Sequence[Item]) -> None:
-        stream = self._stream
+        stream = self.stream
         stream.enter(batch, items)
-        self._seen.update(map(type, items))
+        self.kinds.update(map(type, items))
         if len(stream.turns) + len(stream.spans) > MAX_OPEN:
             message = f"Over {MAX_OPEN} turns and effects are open at once, so the oldest were not judged to their end."
             stream.fail(RECORD_LIMIT, batch.first_line, message)
@@ -111,7 +121,7 @@ class StreamJudge:
             stream.holes.add(Hole(batch.first_line, "opaque", math.inf))
 
     def _abandon(self, turn_count: int, span_count: int) -> None:
-        stream = self._stream
+        stream = self.stream
         for turn in list(islice(stream.turns.values(), turn_count)):
             close_turn(stream, turn)
         for key in list(islice(stream.spans, span_count)):
@@ -119,11 +129,11 @@ class StreamJudge:
 
     def finish(self, *, early: bool = False) -> StreamTotals:
         """`early` says that the rest of the stream was left unread, so that nothing can be called unfinished."""
-        stream, totals = self._stream, self._stream.totals
+        stream, totals = self.stream, self.stream.totals
         if not early:
             self._tear.finish()
         self._abandon(len(stream.turns), 0 if early else len(stream.spans))
-        arisen = _exercised_by(frozenset(self._seen), totals.records > totals.other_versions)
+        arisen = _exercised_by(frozenset(self.kinds), totals.records > totals.other_versions)
         stream.judgement.exercise(*(rule for rule in arisen if rule.id not in stream.judgement.exercised))
         note_declared_quota(stream)
         totals.has_holes = stream.holes.last_line > 0

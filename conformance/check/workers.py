@@ -5,11 +5,11 @@ The parts depend on the tree alone, and their results are added up in order, so 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cache, cached_property, partial
-from itertools import chain, islice
-from typing import Any
+from itertools import chain, groupby, islice
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -18,14 +18,18 @@ from corteza_ref.format.tree import Disk, Node
 from ..model.results import Problem
 from ..parallel import Pool, cores
 from ..rules.judgement import Judgement
+from ..rules.payload import PAYLOAD_HASH, PAYLOAD_LEFTOVER
 from ..rules.rows import StreamTotals
 from .engine import Step
 from .reading import Options, Reading
+from .stores import Run, accept_intact, listed_parts, nodes_of
 
 PART_BYTES = 4 << 20
 BYTES_PER_FILE = 8 << 10  # Opening a file costs about as much as reading this many.
 MIN_PARTS = 2
+MIN_SHARED_BYTES = 16 << 20
 
+T = TypeVar("T")
 Part = list[tuple[Any, Node]]
 
 
@@ -41,9 +45,10 @@ class Result(Struct):
 class Workers(ExitStack):
     """A schedule. It starts processes, and makes a scratch folder, only when there is enough work to need them."""
 
-    def __init__(self, jobs: int | None, progress: Callable[[int], None]) -> None:
+    def __init__(self, jobs: int | None, total: int, progress: Callable[[int], None]) -> None:
         super().__init__()
         self._jobs = jobs or cores()
+        self._total = total
         self._progress = progress
 
     def scratch(self) -> str:
@@ -60,17 +65,43 @@ class Workers(ExitStack):
         return self.enter_context(closing(Pool(self._jobs)))
 
     def __call__(self, whole: Reading, step: Step, items: Iterable[tuple[Any, Node]]) -> None:
-        parts = _parts(items)
-        first = list(islice(parts, MIN_PARTS))
-        run = self._run_apart if self._jobs > 1 and len(first) == MIN_PARTS else self._run_here
-        for result in run(whole, step, chain(first, parts)):
-            _add(whole, result)
-            if whole.stopped:
-                return
+        for is_large, alike in groupby(_parts(items), partial(self._is_large, step)):
+            is_worth_it, parts = self._is_worth_spreading(alike)
+            results = self._run_apart if is_worth_it and not is_large else partial(self._run_here, is_large=is_large)
+            for result in results(whole, step, parts):
+                _add(whole, result)
+                if whole.stopped:
+                    return
 
-    def _run_here(self, whole: Reading, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
+    def doubtful_entries(self, whole: Reading, stores: Sequence[Node]) -> Iterator[Run]:
+        """Add the payloads that are plainly intact to `whole`, and yield all the other entries."""
+        is_worth_it, parts = self._is_worth_spreading(listed_parts(stores))
+        done = self._pool.map(accept_intact, parts) if is_worth_it else ((part, accept_intact(part)) for part in parts)
+        for part, accepted in done:
+            whole.payloads.absorb((accepted.rows, ""))
+            if accepted.files:
+                whole.judgement.exercise(PAYLOAD_HASH, PAYLOAD_LEFTOVER)
+            self._progress(accepted.size)
+            for listing, names in zip(part, accepted.others, strict=True):
+                yield listing.store, nodes_of(whole.tree, listing, names)
+
+    def _is_large(self, step: Step, part: Part) -> bool:
+        """Whether its last stream would keep one process busy after the others are done."""
+        size = part[-1][1].size if step is Reading.read_documents and self._jobs > 1 else 0
+        return size > max(MIN_SHARED_BYTES, self._total // self._jobs)
+
+    def _is_worth_spreading(self, parts: Iterator[T]) -> tuple[bool, Iterator[T]]:
+        first = list(islice(parts, MIN_PARTS))
+        return self._jobs > 1 and len(first) == MIN_PARTS, chain(first, parts)
+
+    def _run_here(self, whole: Reading, step: Step, parts: Iterator[Part], *, is_large: bool) -> Iterator[Result]:
+        share = None
+        if is_large:
+            from .pieces import left_by_helpers
+
+            share = partial(left_by_helpers, self._pool)
         for part in parts:
-            yield _run(Reading(whole.tree, Judgement(), whole.options, self.scratch, self._progress), step, part)
+            yield _run(Reading(whole.tree, Judgement(), whole.options, self.scratch, self._progress, share), step, part)
 
     def _run_apart(self, whole: Reading, step: Step, parts: Iterator[Part]) -> Iterator[Result]:
         run = partial(_run_in_worker, whole.options, step, self.scratch())

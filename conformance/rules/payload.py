@@ -195,35 +195,49 @@ class Stores:
 
     def judge_payloads(self, groups: Iterable[list[PayloadTable]]) -> None:
         """Take the rows of each payload. There is more than one file only where a store was copied."""
+        plain_bytes = [0] * len(self._stores)
+        is_alone = [len(self._by_id[plain(store.name)]) == 1 for store in self._stores]
         for group in groups:
-            store_id = group[0].key[:-65]
-            files: dict[int | None, FileRow] = {}
-            pinned: set[int | None] = set()
-            citations: list[CitationRow] = []
-            expiries: dict[int | None, list[ExpiryRow]] = {}
-            for row in group:
-                if isinstance(row, CitationRow):
-                    citations.append(row)
-                elif isinstance(row, ExpiryRow):
-                    expiries.setdefault(self._locate(row.source, store_id), []).append(row)
-                elif row.state == "pin":
-                    pinned.add(row.store)
-                else:
-                    files[row.store] = row
-                    self._held[row.store] += row.size if row.state == "intact" else math.inf
-            for store, rows in expiries.items():
-                self._held[store] = math.inf
-                judge_removals(self._tree, rows, is_lost_pin=store in pinned and store not in files)
-            counted = set()
-            for row in citations:
-                store = self._locate(row.source, store_id)
-                if store not in files:
-                    self._judge_absence(row, store, expiries.get(store, ()))
-                elif files[store].state == "intact":
-                    self._judge_size(row, files[store], is_first=store not in counted)
-                    counted.add(store)
+            if (file := _cited_once(group)) and is_alone[file.store]:
+                plain_bytes[file.store] += file.size
+            else:
+                self._judge_payload(group)
+        for store, size in enumerate(plain_bytes):
+            if size:
+                self._held[store] += size
+                self._cited[store] += size
         if self._cited:
             self._tree.judgement.exercise(PAYLOAD_SIZE, PAYLOAD_MISSING, PAYLOAD_EXPIRED)
+
+    def _judge_payload(self, group: list[PayloadTable]) -> None:
+        store_id = group[0].key[:-65]
+        files: dict[int | None, FileRow] = {}
+        pinned: set[int | None] = set()
+        citations: list[CitationRow] = []
+        expiries: dict[int | None, list[ExpiryRow]] = {}
+        for row in group:
+            if isinstance(row, CitationRow):
+                # A stream's reader remembers only so many references, and may give the same one again.
+                if not citations or (citations[-1].source, citations[-1].size) != (row.source, row.size):
+                    citations.append(row)
+            elif isinstance(row, ExpiryRow):
+                expiries.setdefault(self._locate(row.source, store_id), []).append(row)
+            elif row.state == "pin":
+                pinned.add(row.store)
+            else:
+                files[row.store] = row
+                self._held[row.store] += row.size if row.state == "intact" else math.inf
+        for store, rows in expiries.items():
+            self._held[store] = math.inf
+            judge_removals(self._tree, rows, is_lost_pin=store in pinned and store not in files)
+        counted = set()
+        for row in citations:
+            store = self._locate(row.source, store_id)
+            if store not in files:
+                self._judge_absence(row, store, expiries.get(store, ()))
+            elif files[store].state == "intact":
+                self._judge_size(row, files[store], is_first=store not in counted)
+                counted.add(store)
 
     def _judge_size(self, row: CitationRow, file: FileRow, *, is_first: bool) -> None:
         if is_first:
@@ -252,6 +266,14 @@ class Stores:
             store = self._locate(totals.source, totals.stream_id) if totals.stream_id and declares else None
             if store is not None:
                 judge_store_size(self._tree, totals, self._stores[store], self._cited[store], self._held[store])
+
+
+def _cited_once(group: list[PayloadTable]) -> FileRow | None:
+    """The common case: an intact file that is not empty, and one reference that gives its size."""
+    cited, file = group[0], group[-1]
+    if len(group) == 2 and type(cited) is CitationRow and type(file) is FileRow:
+        return file if file.state == "intact" and cited.size == file.size > 0 else None
+    return None
 
 
 def _short_hash(row: Row) -> str:

@@ -37,11 +37,13 @@ _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 _CREDENTIAL_HEADERS = ("authorization", "x-api-key")
 
+OTHERS = 0o077  # the permissions of anyone but the owner
+
 
 def judge_mode(judgement: Judgement, node: Node) -> bool:
     """Report a file or a store that others can reach, and say whether it is one."""
     judgement.exercise(PRIVACY_LOOSE_MODE)
-    if os.name != "posix" or not node.mode & 0o077 or not (stat.S_ISREG(node.mode) or stat.S_ISDIR(node.mode)):
+    if os.name != "posix" or not node.mode & OTHERS or not (stat.S_ISREG(node.mode) or stat.S_ISDIR(node.mode)):
         return False
     expected, found = "0700" if stat.S_ISDIR(node.mode) else "0600", f"{stat.S_IMODE(node.mode):04o}"
     judgement.fail(PRIVACY_LOOSE_MODE, "This is open to other users.", path=node.path, expected=expected, found=found)

@@ -105,6 +105,10 @@ class StreamTotals(Struct, kw_only=True, gc=False):
     refusal: Refusal | None = None  # the hardest to justify
     lane: Lane | None = None
 
+    def note_refusal(self, refusal: Refusal) -> None:
+        if self.refusal is None or refusal.room > self.refusal.room:
+            self.refusal = refusal
+
 
 class TreeScan:
     """The files of a tree, once every stream has been read."""

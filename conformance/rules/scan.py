@@ -147,7 +147,7 @@ class StreamScan:
         self._carried: tuple[Item, bytes] | None = None
 
     def enter(self, batch: Batch, items: Sequence[Item]) -> None:
-        self._carried = self.record_before(batch.first_line)
+        self._carried = self.record_before(self._batch.first_line + len(self._items))
         self._batch, self._items = batch, items
         for memory in (self.ended, self.closed_spans, self.cited, self.visitors):
             forget_oldest(memory)

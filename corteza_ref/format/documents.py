@@ -54,9 +54,17 @@ def classify(node: Node, head: Batch | None) -> Kind:
     return "stream" if node.named or b'"stream_id"' in head.block else "foreign"
 
 
+def is_compressed(node: Node) -> bool:
+    return _suffix(node) in _METHODS
+
+
+def _suffix(node: Node) -> str:
+    return os.path.splitext(node.name)[1].lower()
+
+
 def read_chunks(tree: Tree, node: Node, start: int = 0) -> Generator[bytes, None, None]:
     """Yield one file's bytes from `start` on, decompressed as its name says. Whatever goes wrong is an OSError."""
-    module, ratio = _METHODS.get(os.path.splitext(node.name)[1].lower(), (None, _DEFLATE_RATIO))
+    module, ratio = _METHODS.get(_suffix(node), (None, _DEFLATE_RATIO))
     with tree.open(node) as stored:
         if not (module or node.pack):
             if start:

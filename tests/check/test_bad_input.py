@@ -7,7 +7,6 @@ import pytest
 
 from corteza_conformance.check import check_paths, stream
 from corteza_ref.format import lines
-from corteza_ref.format.tree import Disk
 from tests.check.build import HASH, encode, idle_end, ref, request, rules_of, start, turn, written
 
 
@@ -45,18 +44,18 @@ def test_a_store_outside_the_tree_is_not_read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("method", "suffix"), [("open", "w1.jsonl"), ("open", ref()["hash"]), ("children", "payloads")]
+    ("call", "suffix"), [("open", "w1.jsonl"), ("open", ref()["hash"]), ("scandir", "payloads"), ("scandir", "w1")]
 )
-def test_what_cannot_be_read_leaves_the_verdict_open(tmp_path, monkeypatch, method, suffix):
-    real = getattr(Disk, method)
+def test_what_cannot_be_read_leaves_the_verdict_open(tmp_path, monkeypatch, call, suffix):
+    real, root = getattr(os, call), written(tmp_path, turn(), {"w2.jsonl": []})
 
-    def refuse(disk, target):  # Modes would not stop root.
-        if getattr(target, "path", target).endswith(suffix):
+    def refuse(target, *arguments, **options):  # Modes would not stop root.
+        if str(target).endswith(suffix):
             raise PermissionError(13, "Permission denied")
-        return real(disk, target)
+        return real(target, *arguments, **options)
 
-    monkeypatch.setattr(Disk, method, refuse)
-    examination = check_paths([written(tmp_path, turn(), {"w2.jsonl": []})])
+    monkeypatch.setattr(os, call, refuse)
+    examination = check_paths([root])
     assert "layout.unreadable" in rules_of(examination)
     assert codes(examination) == ["unreadable"]
 

@@ -1,11 +1,17 @@
 """The short cuts that make `check` quick give the same answers as the long way round."""
 
+import os
 import random
 import re
+import shutil
 
+from corteza_conformance.check import check_paths, stores
+from corteza_conformance.check.workers import Workers
 from corteza_conformance.evidence.patterns import MATCHERS, are_timestamps
+from corteza_conformance.generate import generate
+from corteza_conformance.rules import payload
 from corteza_conformance.rules.usage import totals
-from tests.check.build import end, failure, gap, judged, reply, request, start, usage
+from tests.check.build import end, failure, gap, judged, reply, request, rules_of, start, usage
 
 
 def test_timestamps_in_bulk_agree_with_their_pattern():
@@ -53,3 +59,28 @@ def test_a_turn_that_is_accepted_quickly_would_pass_the_full_judgement(monkeypat
         monkeypatch.setattr(totals, name, lambda turn, claim: False)
     assert [judged(turn)[0].findings for turn in turns] == quick
     assert 100 < sum(map(bool, quick)) < 900
+
+
+def test_payloads_that_are_accepted_quickly_would_pass_the_full_judgement(tmp_path, monkeypatch):
+    generate(tmp_path, seed=2, turns=40, faults=["missing-payload"])
+    files = random.Random(1).sample(sorted(tmp_path.glob("audit/payloads/*/*")), 40)
+    for file in files[:20]:
+        file.chmod(0o644)
+    files[20].write_bytes(b"")
+    files[21].write_bytes(files[21].read_bytes() + b"x")
+    files[22].with_suffix(".pin").touch()
+    files[23].rename(files[23].with_suffix(".tmp"))
+    files[24].symlink_to(files[24].rename(tmp_path / "moved"))
+    for file, make in zip(files[25:], (os.mkfifo, os.mkdir), strict=False):
+        file.unlink()
+        make(file)
+    shutil.copytree(files[30].parent, tmp_path / "audit/copy/payloads" / files[30].parent.name, ignore=lambda *_: [
+        file.name for file in files[24:27]
+    ])  # fmt: skip
+    monkeypatch.setattr(stores, "FILES_PER_PART", 7)
+    monkeypatch.setattr(stores, "MAX_SMALL_BYTES", 500)
+    quick = check_paths([tmp_path / "audit"], jobs=2)
+    monkeypatch.setattr(Workers, "doubtful_entries", staticmethod(stores.all_entries))
+    monkeypatch.setattr(payload, "_cited_once", lambda group: None)
+    assert check_paths([tmp_path / "audit"], jobs=1).cases == quick.cases
+    assert {"payload.hash", "payload.missing", "payload.leftover", "privacy.loose-mode"} <= rules_of(quick)

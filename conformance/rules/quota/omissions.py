@@ -118,9 +118,7 @@ def _on_omitted(stream: StreamScan, record: records.PayloadOmitted, line: int) -
     elif objection := _objection(turn, record):
         stream.fail(QUOTA_REASON_JUSTIFIED, line, f"{ref.bytes} bytes are omitted as {reason}, but {objection}.")
     elif reason == "quota" and turn.limits and turn.limits.quota_bytes is not None:
-        room = turn.limits.quota_bytes - ref.bytes
-        if stream.totals.refusal is None or room > stream.totals.refusal.room:
-            stream.totals.refusal = Refusal(line, ref.bytes, room)
+        stream.totals.note_refusal(Refusal(line, ref.bytes, turn.limits.quota_bytes - ref.bytes))
     if turn.limits and reason != "capture_failure":
         stream.judgement.exercise(QUOTA_REASON_JUSTIFIED)
 
