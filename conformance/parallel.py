@@ -70,8 +70,10 @@ class Pool:
 
 
 def _start_worker(stop: Connection) -> None:
-    # Ctrl-C is the parent's to act on. A handler, unlike SIG_IGN, is not inherited by a program that a worker starts.
+    # The parent acts on Ctrl-C and SIGHUP. A handler, unlike SIG_IGN, is not inherited by a worker's programs.
     signal.signal(signal.SIGINT, lambda number, frame: None)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda number, frame: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _between_items.acquire()
     threading.Thread(target=_exit_when_unwanted, args=(stop,), daemon=True).start()

@@ -43,6 +43,14 @@ def seccomp():
         pytest.skip("this needs the seccomp tier")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    """`run` and `sweep` note their failures there."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _no_outer_audit_directory_or_provider(monkeypatch):
     for name in ("CORTEZA_AUDIT_DIR", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn, TypeVar
 
 import msgspec
@@ -19,6 +20,7 @@ from . import protocol
 from .diagnoses import AdapterError
 from .pipes import FloodError, Pipes
 from .protocol import Hello, Message
+from .watchers import watcher
 
 _MAX_EFFECTS = 100
 _GRACE_SECONDS = 2.0
@@ -39,7 +41,7 @@ class Client:
         self._on_silence = on_silence
         self.conversation: list[bytes] = []
         self._subject = subject
-        self._pipes = Pipes(subject.stdin, subject.stdout, subject.stderr)
+        self._pipes = Pipes(subject.stdin, subject.stdout, subject.stderr, partial(watcher().passed, subject.pid))
         self._step_timeout = step_timeout
         self._profiles: tuple[str, ...] = ("core",)
         self._id = 0

@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 import queue
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
+
+from .watchers import Channel
 
 MAX_MESSAGE_BYTES = 64 << 20
 MAX_STDERR_BYTES = 8 << 20
@@ -19,7 +22,10 @@ class FloodError(Exception):
 
 
 class Pipes:
-    def __init__(self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]) -> None:
+    def __init__(
+        self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes], on_lines: Callable[[Channel, bytes], None]
+    ) -> None:
+        self._on_lines = on_lines
         self.unterminated = bytearray()
         self.stderr = bytearray()
         self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -34,6 +40,7 @@ class Pipes:
             thread.start()
 
     def write(self, line: bytes) -> None:
+        self._on_lines("stdin", line.removesuffix(b"\n"))
         self._outgoing.put(line)
 
     def close_stdin(self) -> None:
@@ -69,7 +76,9 @@ class Pipes:
             while chunk := stdout.read(_CHUNK_BYTES):
                 *ends, rest = chunk.split(b"\n")
                 for end in ends:
-                    self._incoming.put(bytes(self.unterminated) + end)
+                    line = bytes(self.unterminated) + end
+                    self._on_lines("stdout", line)
+                    self._incoming.put(line)
                     self.unterminated.clear()
                 self.unterminated += rest
                 if len(self.unterminated) > MAX_MESSAGE_BYTES:
@@ -81,9 +90,16 @@ class Pipes:
         self._incoming.put(None)
 
     def _read_stderr(self, descriptor: int) -> None:
+        passed = 0
         with open(descriptor, "rb", buffering=0) as stderr:
             while chunk := stderr.read(_CHUNK_BYTES):
                 self.stderr += chunk
+                if b"\n" in chunk:
+                    end = self.stderr.rindex(b"\n")
+                    self._on_lines("stderr", bytes(self.stderr[passed:end]))
+                    passed = end + 1
                 if len(self.stderr) > MAX_STDERR_BYTES:
                     self._incoming.put(FloodError(f"over {MAX_STDERR_BYTES >> 20} MiB on stderr"))
                     break
+        if rest := self.stderr[passed:]:
+            self._on_lines("stderr", bytes(rest))

@@ -3,9 +3,8 @@
 import click
 
 from corteza_ref import __version__
+from corteza_ref.command_signals import stoppable
 from corteza_ref.lazy_group import LazyGroup
-
-from .interrupts import sigterm_as_interrupt
 
 SUBCOMMANDS = ("run", "sweep", "check", "generate", "explore", "replay", "smoke", "init", "rules", "mutants", "doctor")
 
@@ -15,7 +14,7 @@ class _Commands(LazyGroup):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            with sigterm_as_interrupt():
+            with stoppable():
                 return super().invoke(ctx)
         except KeyboardInterrupt:  # click would exit with 1, which here means violations
             click.echo("Interrupted, so there is no verdict.", err=True)

@@ -20,7 +20,7 @@ from ..model.results import Command
 from ..reports.folder import prepare_folder
 from .output import Refusal
 
-_LONGEST_TIMEOUT = 86_400
+LONGEST_TIMEOUT = 86_400
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--format": {"type": click.Choice(get_args(Format)), "help": "What to print. The default is text."},
     "--report-dir": {"metavar": "DIR", "help": "Also write every format, and the evidence, here."},
@@ -41,7 +41,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 class Seconds(click.FloatRange):
     """A length of time. `FloatRange` alone lets NaN through, and infinity where there is no maximum."""
 
-    def __init__(self, longest: float | None = _LONGEST_TIMEOUT) -> None:
+    def __init__(self, longest: float | None = LONGEST_TIMEOUT) -> None:
         super().__init__(0, longest, min_open=True)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:

@@ -1,12 +1,13 @@
-"""A progress bar on stderr, for terminals only."""
+"""Progress on stderr: a bar on a terminal, and elsewhere, as in CI, a line now and then."""
 
 from __future__ import annotations
 
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, TextIO
 
 from corteza_ref.terminal import printable
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 0.3  # quick jobs show no bar, and never pay for importing rich
 REDRAW_SECONDS = 0.1
+LINE_SECONDS = 10.0
+
+_wanted = ContextVar("progress", default=True)
 
 
 class Bar:
@@ -26,16 +30,23 @@ class Bar:
         self.total = total
         self._title = title
         self._done = 0
-        self._due = time.monotonic() + QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+        self._stderr = sys.stderr  # the scheduler redirects it later
+        self._began = time.monotonic()
+        wait = QUIET_SECONDS if self._stderr.isatty() else LINE_SECONDS
+        self._due = self._began + wait if _wanted.get() else float("inf")
         self._display: Progress | None = None
 
     def advance(self, steps: int = 1, label: str = "") -> None:
         self._done += steps
         if time.monotonic() < self._due:
             return
-        self._due = time.monotonic() + REDRAW_SECONDS
-        display = self._display = self._display or _start_display(self._title)
         label = printable(redact(label))
+        if not self._stderr.isatty():
+            self._due = time.monotonic() + LINE_SECONDS
+            self._print_line(label)
+            return
+        self._due = time.monotonic() + REDRAW_SECONDS
+        display = self._display = self._display or _start_display(self._title, self._stderr)
         display.update(display.task_ids[0], total=self.total, completed=self._done, label=label, refresh=True)
 
     def step(self, total: int, label: str) -> None:
@@ -50,6 +61,12 @@ class Bar:
         if self._display:
             self._display.stop()
 
+    def _print_line(self, label: str) -> None:
+        share = f"{self._done * 100 // self.total}%" if self.total else f"{self._done:,} done"
+        line = f"{self._title}: {share} after {time.monotonic() - self._began:.0f} s"
+        with suppress(OSError):  # a log that cannot be written changes no verdict
+            print(f"{line}, at {label}" if label else line, file=self._stderr, flush=True)
+
 
 @contextmanager
 def progress(title: str, total: int | None = None) -> Iterator[Bar]:
@@ -60,7 +77,17 @@ def progress(title: str, total: int | None = None) -> Iterator[Bar]:
         bar.close()
 
 
-def _start_display(title: str) -> Progress:
+@contextmanager
+def no_progress() -> Iterator[None]:
+    """For a command that has other uses for stderr."""
+    token = _wanted.set(False)
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
+
+
+def _start_display(title: str, stderr: TextIO) -> Progress:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
     from rich.table import Column
@@ -71,7 +98,7 @@ def _start_display(title: str) -> Progress:
         TaskProgressColumn(),
         TimeRemainingColumn(compact=True),
         TextColumn("{task.fields[label]}", style="dim", markup=False, table_column=Column(no_wrap=True, ratio=1)),
-        console=Console(stderr=True),
+        console=Console(file=stderr),
         auto_refresh=False,
         transient=True,
         expand=True,

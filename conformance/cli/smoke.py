@@ -42,7 +42,8 @@ def command(config: AdapterConfig) -> None:
     Example:
       corteza-conformance smoke -- node adapter.js
     """
-    if click.get_current_context().get_parameter_source("start_timeout") is ParameterSource.DEFAULT:
+    context = click.get_current_context()
+    if context.get_parameter_source("start_timeout") is ParameterSource.DEFAULT and not context.params["pause"]:
         config = structs.replace(config, start_timeout=fitted_start_timeout(config))
     report = grade(try_adapter(config), Settings(selection=Selection(scenarios=(ONE_TURN.id,))))
     emit("".join(f"{line}\n" for line in _lines(report, config)))

@@ -11,6 +11,7 @@ from ..evidence.observation import Notices, flaw_in_notice_pattern
 from ..gate.settings import Settings
 from ..sweep import DEFAULT_MAX_RUNS, Options, sweep
 from .host_options import host_options
+from .last_failed import LastFailed, last_failed_option
 from .options import Seconds, gate_options
 from .progress import progress
 from .verdict import conclude
@@ -58,6 +59,7 @@ def _pattern(context: click.Context, parameter: click.Parameter, value: str) -> 
     metavar="SECONDS",
     help="How long one run may take. The default follows from the clean run.",
 )
+@last_failed_option
 @host_options
 @gate_options
 def command(
@@ -71,6 +73,7 @@ def command(
     seed: int,
     point: str | None,
     timeout: float | None,
+    last_failed: bool,
 ) -> None:
     """Fault every write of an unmodified program.
 
@@ -89,8 +92,11 @@ def command(
     """
     program = structs.replace(program, notices=Notices(write_notice, quota_notice), notice_file=notice_file)
     options = Options(max_runs=max_runs, seed=seed, point=point, timeout=timeout, ignore_stdout=ignore_stdout)
+    failures = LastFailed("sweep", program.command)
+    if last_failed:
+        settings = failures.narrow(settings, ABOUT)
     times = "several times" if point else f"many times (twice clean, then with up to {max_runs:,} faults)"
     click.echo(f"The command will run {times}. Whatever else it does will happen each time.", err=True)
     with progress("Sweeping") as bar:
         examination = sweep(program, options, settings, bar.step)
-    conclude(examination, settings, known_keys=ABOUT)
+    conclude(examination, settings, known_keys=ABOUT, on_report=(lambda report: None) if point else failures.remember)

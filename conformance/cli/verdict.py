@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NoReturn
 
@@ -24,7 +24,13 @@ from ..wording import count
 from .output import emit, wants_colour
 
 
-def conclude(examination: Examination, settings: Settings, *, known_keys: Collection[str] | None = None) -> NoReturn:
+def conclude(
+    examination: Examination,
+    settings: Settings,
+    *,
+    known_keys: Collection[str] | None = None,
+    on_report: Callable[[Report], None] = lambda report: None,
+) -> NoReturn:
     """Grade, write, print and exit. `known_keys` are all the scenario ids or kinds of fault that exist."""
     if settings.write_baseline:
         examination, settings = _update_baseline(examination, settings, known_keys)
@@ -39,6 +45,7 @@ def conclude(examination: Examination, settings: Settings, *, known_keys: Collec
             report = grade(examination, settings, known_keys=known_keys)
         else:
             report.notes.append(redact(f"Full report: {os.path.join(settings.report_dir, 'report.html')}"))
+    on_report(report)
     emit(_for_screen(report) if settings.format == "text" else render(report, settings.format))
     sys.exit(report.exit_status)
 

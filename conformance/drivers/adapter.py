@@ -17,6 +17,7 @@ from msgspec import structs
 
 from ..adapter.diagnoses import AdapterError
 from ..adapter.protocol import Hello
+from ..adapter.watchers import watcher
 from ..engine.driver import Recording
 from ..engine.snapshots import CallFilter, SnapshotRecorder
 from ..evidence.conversation import Conversation, Exchange, belongs_to_host
@@ -61,14 +62,20 @@ class AdapterDriver:
 
     def run_faulted(self, faults: Sequence[Fault], snapshot_before: CallFilter | None = None) -> Recording:
         steps = (*map(Arm, faults), *self._scenario.steps)
-        return self.play(structs.replace(self._scenario, steps=steps), snapshot_before)
+        return self.play(structs.replace(self._scenario, steps=steps), snapshot_before, judged=True)
 
     def restart(self, leftovers: Snapshot) -> Recording:
-        return self.play(_AFTER_A_RESTART, leftovers=leftovers)
+        return self.play(_AFTER_A_RESTART, leftovers=leftovers, judged=True)
 
     def play(
-        self, scenario: Scenario, snapshot_before: CallFilter | None = None, leftovers: Snapshot | None = None
+        self,
+        scenario: Scenario,
+        snapshot_before: CallFilter | None = None,
+        leftovers: Snapshot | None = None,
+        *,
+        judged: bool = False,
     ) -> Recording:
+        watcher().begins(scenario.id, judged=judged)
         self.latest = Recording()
         with _scratch() as scratch:
             root = Path(scratch).resolve() / "audit"
@@ -132,7 +139,7 @@ class _Segment:
             case Arm() if (process := self._process(step.process)).alive:
                 process.arm(step.fault)
             case Lift():
-                self._process(step.process).subject.lift()
+                self._process(step.process).lift()
             case Kill():
                 self._process(step.process).kill()
             case Pause():

@@ -13,6 +13,7 @@ from msgspec import Struct
 from ..adapter.client import Client
 from ..adapter.diagnoses import AdapterError
 from ..adapter.protocol import REFERENCE_ADAPTER, Hello, Message
+from ..adapter.watchers import watcher
 from ..engine.snapshots import SnapshotRecorder
 from ..evidence.conversation import Exchange, Performed
 from ..faults.errnos import TRANSIENT
@@ -20,6 +21,7 @@ from ..faults.handle import Handle
 from ..faults.model import Fault, LaunchError, Place, Tier
 from ..faults.subject import Subject
 from ..faults.tiers import best_tier
+from ..faults.wording import describe
 from ..rules.host import PATIENCE_SECONDS, SPARE_DESCRIPTORS
 from ..scenarios.model import Effect
 
@@ -75,12 +77,18 @@ class AdapterProcess:
 
     def greet(self) -> Hello:
         hello = self.client.greet(self._config.start_timeout)
+        watcher().greeted(self.subject.pid)
         self._first_descriptors = self.subject.descriptors()
         return hello
 
     def arm(self, fault: Fault) -> None:
         """A lasting fault holds until the scenario lifts it, unless it is one that runtimes retry without limit."""
+        watcher().note(self.subject.pid, f"armed: {describe(fault)}")
         self.subject.arm(fault).gives_way &= fault.errno in TRANSIENT
+
+    def lift(self) -> None:
+        watcher().note(self.subject.pid, "faults lifted")
+        self.subject.lift()
 
     def exchange(
         self, name: str, command: Message, effects: tuple[Effect, ...], recorder: SnapshotRecorder, *, alone: bool
@@ -111,6 +119,7 @@ class AdapterProcess:
         return exchange
 
     def kill(self) -> None:
+        watcher().note(self.subject.pid, "killed")
         self.alive = False
         self.subject.kill()
 

@@ -19,6 +19,7 @@ _OURS = frozenset({"rule", "rules", "level", "outcome", "kind", "verdict", "comm
 # For the whole process, so that no path to the screen can be without them.
 _supplied: set[str] = set()
 _MAX_CUTS = 32
+_SHORTEST_SECRET_LINE = 4
 
 
 def hide_also(secrets: Iterable[str]) -> None:
@@ -45,6 +46,13 @@ def masked_evidence(files: Mapping[str, bytes]) -> dict[str, bytes]:
         redactor.text(name): redactor.mask(content, known_only=not name.endswith(".txt"))
         for name, content in files.items()
     }
+
+
+def line_masker() -> Callable[[bytes], bytes]:
+    """For a log that is shown as it comes, and so cannot wait for the rest of a secret of several lines."""
+    secrets = Redactor(_supplied).secrets
+    lines = (line for secret in secrets for line in secret.splitlines() if len(line) >= _SHORTEST_SECRET_LINE)
+    return Redactor([*secrets, *lines]).mask
 
 
 def _cleaner() -> Callable[[str], str]:

@@ -9,6 +9,7 @@ import contextlib
 import io
 import json
 import os
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar
@@ -43,6 +44,8 @@ def schedule(
     """Hand each case to `on_case` as it comes. Returns what kept the scheduler from finishing."""
     arguments = [*_ISOLATION, f"-p{__name__}", f"--corteza-adapter={_pack(config)}"]
     arguments.append(f"--corteza-scenarios={','.join(names)}")
+    if not gateways:
+        arguments.append(f"--corteza-scratch={tempfile.gettempdir()}")
     if workers := gateways or (["popen"] * jobs if jobs > 1 else []):
         arguments += ["-pxdist.plugin", "--dist=load", "--maxschedchunk=1", "--max-worker-restart=0"]
         arguments += [f"--tx={spec}" for spec in workers]
@@ -70,6 +73,12 @@ def _unpack(text: str, kind: type[T]) -> T:
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--corteza-adapter")
     parser.addoption("--corteza-scenarios")
+    parser.addoption("--corteza-scratch")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """Workers use the command's own temporary folder, so that one that is killed leaves nothing."""
+    tempfile.tempdir = config.getoption("corteza_scratch") or tempfile.tempdir
 
 
 @pytest.hookimpl(tryfirst=True)

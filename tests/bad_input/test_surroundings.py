@@ -25,8 +25,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full
 
 SIGNALLED_IN_A_FINALISER = """
 import signal, time, weakref
-from corteza_conformance.cli.interrupts import sigterm_as_interrupt
-with sigterm_as_interrupt():
+from corteza_ref.command_signals import stoppable
+with stoppable():
     try:
         weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
         time.sleep(600)
@@ -147,7 +147,7 @@ def test_nor_does_it_in_a_large_check_or_a_sweep(tmp_path):
     scratch.mkdir()
     for number in range(40):
         sparse(root / f"{number}.jsonl")
-    _require_clean_ending([*CLI, "check", "-j2", root], scratch, lambda: any(scratch.glob("corteza-check-*")))
+    _require_clean_ending([*CLI, "check", "-j2", root], scratch, lambda: any(scratch.glob("*/corteza-check-*")))
     if best_tier() == "seccomp":
         command = [*CLI, "sweep", "--", "sh", "-c", f"touch '{tmp_path}/started'; exec sleep 600"]
         _require_clean_ending(command, scratch, (tmp_path / "started").exists)

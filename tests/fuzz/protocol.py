@@ -27,7 +27,7 @@ def probe(data):
         stdout.write(data)
         stdout.seek(0)
         exits = {"wait": lambda timeout: 0, "wait_for_descendants": lambda timeout: True, "killed": False}
-        client = Client(SimpleNamespace(stdin=stdin, stdout=stdout, stderr=stderr, **exits), step_timeout=60)
+        client = Client(SimpleNamespace(pid=0, stdin=stdin, stdout=stdout, stderr=stderr, **exits), step_timeout=60)
         try:
             answers, effects = _converse(client)
         except AdapterError as error:
