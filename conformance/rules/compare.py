@@ -15,7 +15,7 @@ from .judgement import Judgement
 from .rule import Rule
 
 # The schemas let any nullable field be left out. These are promised wherever the host supplied them.
-_NEEDED_WHEN_KNOWN = ("requested_model", "reported_model", "raw_usage")
+_NEEDED_WHEN_KNOWN = ("requested_model", "reported_model", "raw_usage", "success")
 
 
 def require_fields(judgement: Judgement, rule: Rule, line: AnyLine, expected: dict[str, Any]) -> None:

@@ -209,13 +209,13 @@ def _step(line: AnyLine) -> str:
 
 def _expected_steps(outcomes: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The records that are due, in order, with the fields that the script decides."""
-    decision = outcomes["policy"]["decision"]
-    steps: dict[str, dict[str, Any]] = {"tool_call": {}, "policy": {"decision": decision}}
+    ruled = {"decision": outcomes["policy"]["decision"]}
+    steps: dict[str, dict[str, Any]] = {"tool_call": {}, "policy": ruled}
     if "approval" in outcomes:
         steps["approval"] = {"decision": {"approved": outcomes["approval"]["approved"]}}
     if "tool" not in outcomes:
-        return steps | {"declined" if "approval" in outcomes else "deny": {"success": False}}
-    return steps | {"start": {}, "tool_payload": {}, "ran": {"success": outcomes["tool"]["success"]}}
+        return steps | {"declined" if "approval" in outcomes else "deny": ruled | {"success": False}}
+    return steps | {"start": ruled, "tool_payload": {}, "ran": ruled | {"success": outcomes["tool"]["success"]}}
 
 
 def _judge_call(script: Script, exchange: Exchange, lines: list[AnyLine], judgement: Judgement) -> None:

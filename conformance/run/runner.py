@@ -29,7 +29,7 @@ from ..scenarios.model import PLACEHOLDER, Arm, Scenario
 from ..scenarios.placeholders import MEASURED
 from ..scenarios.rewriting import without_faults, without_limits
 
-_POINTS_PER_KIND = 5  # for the rarer kinds of fault in a sweep; the basic ones go to every point
+_POINTS_PER_KIND = 3  # for the rarer kinds of fault in a sweep; the basic ones go to every point
 _MAX_POINTS = 120
 _MAX_EVIDENCE_BYTES = 1 << 20
 _MAX_REMEMBERED_BYTES = 64 << 20

@@ -25,12 +25,14 @@ _CLOSING = _deliver(_posted("$later")), *whole_turn("t2")
 SCENARIOS = [
     scenario(
         "delivery.sends-and-edits",
-        "A filtered reply in a thread, a message in three parts, two edits, and a formatted message from no turn.",
+        "A filtered reply in a thread, messages in parts, two edits, empty texts, and a formatted message from no turn.",
         _OPENING,
         _deliver(_posted("$one"), thread="$root", generated=f"<thinking>Is it?</thinking>{_TEXT}"),
         _deliver(_posted("$two"), _posted("$three"), _posted("$four"), room="!hall"),
         _deliver(_posted("$five"), replaces="$one", text="Done.", generated="Done."),
         _deliver({"status": "acknowledged"}, replaces="$one"),
+        _deliver(*(_posted(f"$part-{number}") for number in range(40)), text=""),
+        _deliver(_posted("$unprompted"), generated=""),
         _deliver(_posted("$six"), turn=None, rich=f"<p>{_TEXT}</p>"),
         profiles=_PROFILES,
     ),

@@ -52,6 +52,15 @@ SCENARIOS = [
         profiles=_PROFILES,
     ),
     scenario(
+        "evaluator.nothing-left",
+        "The parent's turn has no allowance left, so the evaluator has none either.",
+        open_writer(turn_bytes=0),
+        begin("t"),
+        _call("t", "refused", "a" * 50),
+        end("t"),
+        profiles=_PROFILES,
+    ),
+    scenario(
         "evaluator.failures",
         "The code raises an error, then is interrupted, and then the evaluator is killed while it runs.",
         open_writer(),

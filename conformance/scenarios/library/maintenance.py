@@ -65,10 +65,11 @@ SCENARIOS = [
     ),
     _scenario(
         "expiry.preview-then-remove",
-        "An old store is previewed with the defaults and for 10 days, and then expired at 30 days and at 10.",
+        "An old store is previewed with the defaults and for 10 and 0 days, and then expired at 30 days and at 10.",
         _OLD_TREE,
         _expire(),
         _expire(days=10),
+        _expire(days=0),
         _expire(dry_run=False),
         _expire(days=10, dry_run=False),
     ),

@@ -101,6 +101,15 @@ SCENARIOS = [
         whole_turn("b1", "b", sent=_LONG),
     ),
     _result("result-boundary", "Results of just `result_bytes`, and one more.", _TEXT, _TEXT + "!", result_bytes=100),
+    scenario(
+        "quota.result-limit-spares-previews",
+        "An output past `result_bytes` is admitted whole, twice. Its preview and the arguments have no such limit.",
+        open_writer(result_bytes=0),
+        begin("t1"),
+        (*[tool_call("t1", _TEXT)] * 2, tool_call("t1", "")),
+        end("t1"),
+        profiles=("tools",),
+    ),
     _result(
         "result-first",
         "A result that is past all three limits is omitted as `per_result`.",

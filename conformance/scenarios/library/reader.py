@@ -82,6 +82,7 @@ def _scenario(name: str, about: str, *steps: Step | Iterable[Step]) -> Scenario:
 
 _A, _B = _record("first"), _record("second")
 _SEPARATED = _record("one\u2028two\u2029three\x85four")
+_LONG = _record("東京, " * 30_000)  # characters lie across the ends of any buffer
 _FOREIGN = {"type": "", "version": 7}
 _TORN = _line(_record("東京"))[:-5]
 _TOLD = f"before {_SECRET} after"
@@ -103,6 +104,12 @@ SCENARIOS = [
         _no_record("no-type", b'{"types":"remark"}'),
         _no_record("number-for-type", b'{"type":3}'),
         _no_record("nan", b'{"type":"remark","cost":NaN}'),
+        _no_record("infinity", b'{"type":"remark","cost":-Infinity}'),
+        _no_record("null", b"null"),
+        _no_record("null-for-type", b'{"type":null}'),
+        _no_record("trailing-comma", b'{"type":"remark",}'),
+        _no_record("raw-tab", b'{"type":"remark","note":"a\tb"}'),
+        _stream("reader.lines", "long-line", _line(_LONG) + _line(_B), [_LONG, _B]),
         _no_record("comment", b'{"type":"remark"} // checked'),
         _no_record("not-utf8", b'{"type":"remark","note":"\xff"}'),
         _no_record("file-name", b"other-type-and-version.jsonl"),
@@ -117,6 +124,8 @@ SCENARIOS = [
         _damaged("torn", _line(_A) + _TORN, [_A], [2], "torn_tail", "malformed_tail"),
         _damaged("only-a-fragment", b'{"ver', [], [1], "torn_tail", "malformed_tail"),
         _damaged("ended-fragment", _line(_A) + _TORN + b"\n", [_A], [2], "malformed_tail"),
+        _damaged("only-an-lf", b"\n", [], [1], "malformed_tail"),
+        _damaged("many", b"x\n" * 300 + _line(_A), [_A], list(range(1, 301)), "interior_damage"),
         _damaged("blank-last-line", _line(_A) + b"\n", [_A], [2], "malformed_tail"),
         _damaged("blank-lines", b"\n" + _line(_A) + b"  \n\n" + _line(_B), [_A, _B], [1, 3, 4], "interior_damage"),
         _damaged(
@@ -130,6 +139,7 @@ SCENARIOS = [
         _stored(_TEXT),
         _stored(_JSON),
         _read("told", _hidden("a stream"), secrets=[_SECRET]),
+        _read("told", _hidden("a stream, given several secrets"), secrets=["(unrelated[", _SECRET]),
         _read("told", _exact("a stream", records=[_TELLING] * 2), secrets=[_SECRET], redact=False),
         _payload(_ref(_TEXT), _hidden("a text payload"), secrets=[_SECRET]),
         _payload(_ref(_TEXT), _exact("a text payload", value=_TOLD), secrets=[_SECRET], redact=False),
@@ -144,6 +154,12 @@ SCENARIOS = [
         _read("absent", Expectation("reader.errors", "Reading a missing stream", {"records": None}, ("absent.jsonl",))),
         _refused("an omitted payload", _ref(b"whole", status="omitted", reason="per_turn"), "omitted", "per_turn"),
         _refused("a ref with a short hash", _ref(b"whole", hash="abc123"), "invalid"),
+        _refused("a hash in upper case", _ref(b"whole", hash=sha256(b"whole").hexdigest().upper()), "invalid"),
+        _refused("an omitted payload with no file", _ref(b"gone", status="omitted", reason="quota"), "omitted"),
+        _stored(b"emptied", instead=b""),
+        _refused("an emptied payload", _ref(b"emptied"), "damaged"),
+        _stored(b""),
+        _payload(_ref(b""), Expectation("reader.errors", "Reading an empty payload", {"value": ""})),
         _refused("a missing payload", _ref(b"gone"), "missing"),
         _refused("a truncated payload", _ref(b"cut short"), "damaged"),
         _payload(_ref(b"whole"), Expectation("reader.errors", "Reading an intact payload", {"value": "whole"})),

@@ -49,11 +49,13 @@ SCENARIOS = [
     ),
     _scenario(
         "limits",
-        "Each limit is set small in turn, while the others are negative or no number.",
+        "Each limit is set small or to zero in turn, while the others are negative or no number.",
         _limited("a", turn_bytes=1000, quota_bytes=-1),
         _limited("b", turn_bytes="plenty", quota_bytes=1000),
         _limited("c", turn_bytes=-5, quota_bytes="plenty"),
-        *(whole_turn(f"{writer}1", writer, sent=_LONG) for writer in "abc"),
+        _limited("d", turn_bytes=0),
+        _limited("e", quota_bytes=0),
+        *(whole_turn(f"{writer}1", writer, sent=_LONG) for writer in "abcde"),
     ),
     _scenario(
         "result-limit",
