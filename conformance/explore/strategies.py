@@ -13,10 +13,11 @@ from ..scenarios.steps import MODEL, Json, counts, failure, refusal, reply
 
 # Many languages cannot hold a lone surrogate or a NUL in a string, so their adapters could not pass one on.
 _characters = st.characters(codec="utf-8", exclude_characters="\0")
-_AWKWARD = ("é", "東京", "😀", "\u2028", "\r\n", '"\\', "\x1b[0m", "\ufeff", "null", "x" * 900, "é" * 40_000)
+_AWKWARD = ("é", "東京", "😀", "\u2028", "\r\n", '"\\', "\x1b[0m", "\ufeff", "null", "x" * 900)
+_long_texts = st.sampled_from((1, 40_000)).map(lambda length: "é" * length)
 
 # A small pool comes first, so that the same bytes are often captured twice.
-texts = st.sampled_from(("a", "b", *_AWKWARD)) | st.text(_characters, min_size=1, max_size=40)
+texts = st.sampled_from(("a", "b", *_AWKWARD)) | st.text(_characters, min_size=1, max_size=40) | _long_texts
 
 _tokens = st.sampled_from((1, 0, 2**31, 2**32 + 1)) | st.integers(0, 10**7)
 _chat_usages = st.fixed_dictionaries(
@@ -75,7 +76,7 @@ _any_fault = st.one_of(
     st.builds(Fault, action=st.just("error"), **_where, **_how_long),
     st.builds(Fault, action=st.just("tear"), cut=st.sampled_from(_CUTS), **_where, **_how_long),
     st.builds(Fault, action=st.just("tear"), cut=st.sampled_from(_CUTS), attempts=st.just(0), **_where),
-    st.sampled_from(_REFUSALS),
+    st.integers(0, len(_REFUSALS) - 1).map(lambda index: _REFUSALS[index]),
     st.builds(Fault, action=st.just("kill"), cut=st.sampled_from((None, "half")), **_where),
 )
 

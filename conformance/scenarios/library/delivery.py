@@ -25,7 +25,7 @@ _CLOSING = _deliver(_posted("$later")), *whole_turn("t2")
 SCENARIOS = [
     scenario(
         "delivery.sends-and-edits",
-        "A filtered reply in a thread, messages in parts, two edits, empty texts, and a formatted message from no turn.",
+        "A filtered reply in a thread, messages in parts, two edits, empty texts, and a rich message from no turn.",
         _OPENING,
         _deliver(_posted("$one"), thread="$root", generated=f"<thinking>Is it?</thinking>{_TEXT}"),
         _deliver(_posted("$two"), _posted("$three"), _posted("$four"), room="!hall"),
