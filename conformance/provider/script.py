@@ -18,7 +18,7 @@ from .wires.common import Question, ToolCall
 DEFAULT_TEXT = "This is a test reply."
 
 # Frameworks take structured output through a tool of such a name, which runs nothing.
-_OUTPUT_TOOL = re.compile(r"final_(result|answer).*")
+_OUTPUT_TOOL = re.compile(r"final_(result|answer).*|json")
 _MOST_CALLS_OF_A_TOOL = 50  # ends the loop of a program that leaves tool calls out of its history
 
 
