@@ -95,7 +95,8 @@ class ProgramDriver:
     def _run_twice_if_slow(self, faults: Sequence[Fault], wanted: CallFilter | None, leftovers: Snapshot) -> Recording:
         timeout = self._timeout or _LEAST_TIMEOUT + _SLOWDOWN_ALLOWED * self._clean_seconds
         recording = self._run(timeout, faults, wanted, leftovers)
-        if result_of(recording).status is None:  # a busy machine is no hang
+        may_wait = bool(faults) and all(fault.answer for fault in faults)  # a long back-off is no finding
+        if result_of(recording).status is None and not may_wait:  # a busy machine is no hang
             return self._run(2 * timeout, faults, wanted, leftovers)
         return recording
 
