@@ -12,6 +12,8 @@ from textwrap import indent
 
 from msgspec import Struct
 
+from .profile_stubs import stub_lines
+
 WORKFLOW = "conformance.yml"
 _GO_PROGRAM = "conformance-adapter"
 
@@ -19,16 +21,32 @@ _GO_PROGRAM = "conformance-adapter"
 class Language(Struct, frozen=True):
     source: str
     interpreter: str | None  # None for Go, which is built first
+    comment: str
+    stub: str  # a row of the table of other commands
     ci_setup: str = ""
 
 
 LANGUAGES = {
-    "python": Language("adapter.py", "python3"),
-    "node": Language("adapter.js", "node", '- uses: actions/setup-node@v5\n  with:\n    node-version: "22"\n'),
-    "go": Language("adapter.go", None, "- uses: actions/setup-go@v6\n  with:\n    go-version: stable\n"),
+    "python": Language("adapter.py", "python3", "    #", '    "NAME": lambda command: not_connected("NAME"),'),
+    "node": Language(
+        "adapter.js",
+        "node",
+        "  //",
+        '  NAME: (command) => notConnected("NAME"),',
+        '- uses: actions/setup-node@v5\n  with:\n    node-version: "22"\n',
+    ),
+    "go": Language(
+        "adapter.go",
+        None,
+        "\t//",
+        '\t"NAME": func(command Message) Message { return notConnected[Message]("NAME") },',
+        "- uses: actions/setup-go@v6\n  with:\n    go-version: stable\n",
+    ),
     "r": Language(
         "adapter.R",
         "Rscript",
+        "  #",
+        '  NAME = function(command) not_connected("NAME"),',
         "- run: sudo apt-get update && sudo apt-get install -y --no-install-recommends r-base-core r-cran-jsonlite\n",
     ),
 }
@@ -45,7 +63,9 @@ def command_line(language: Language, folder: Path, *arguments: str) -> str:
 
 
 def skeleton_files(language: Language, folder: Path) -> dict[Path, str]:
-    return {folder / language.source: _template(language.source), folder / WORKFLOW: _workflow(language, folder)}
+    stubs = "\n".join(stub_lines(language.comment, language.stub))
+    source = _template(language.source).replace("@commands", stubs)
+    return {folder / language.source: source, folder / WORKFLOW: _workflow(language, folder)}
 
 
 def create_all(contents: dict[Path, str]) -> None:

@@ -8,8 +8,11 @@ import subprocess
 
 import pytest
 
+from corteza_conformance.evidence.schemas import load_schema
 from corteza_conformance.onboarding.skeleton import LANGUAGES
+from corteza_conformance.rules.rule import PROFILES
 from tests.commands import invoke, shell
+from tests.onboarding.callback_libraries import CALLBACK_LIBRARY
 from tests.onboarding.support import CHECKOUT, PATIENT, connect
 
 PROBES = {
@@ -99,7 +102,44 @@ def test_its_loop_asks_for_each_effect_and_calls_each_function(language, next_co
     *answers, last = map(json.loads, result.stdout.splitlines())
     assert answers == expected
     assert "unknown command dance" in last["error"]
-    assert result.stderr.lower().replace("_", "").split() == " ".join(calls for *_, calls in CONVERSATION).split()
+    called = " ".join(calls for *_, calls in CONVERSATION).split()
+    assert result.stderr.lower().replace("_", "").split()[: len(called)] == called
+
+
+def converse(next_command, folder, messages):
+    (folder / "input").write_text("".join(json.dumps(message) + "\n" for message in messages))
+    result = shell(next_command.replace("corteza-conformance smoke -- ", "") + " < input", folder)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()], result.stderr
+
+
+def test_each_command_of_each_profile_has_a_place_and_a_crash_keeps_its_stack(next_command, tmp_path):
+    schemas = (load_schema(f"adapter/{profile}.json") for profile in PROFILES if profile not in ("core", "tools"))
+    shapes = {name: shape.get("properties", ()) for each in schemas for name, shape in each.get("$defs", {}).items()}
+    names = [name for name, shape in shapes.items() if "cmd" in shape]
+    assert len(names) > 20
+    commands = [{"cmd": "open", "writer": "w"}, *({"cmd": name} for name in names)]
+    (crash, *answers), stderr = converse(next_command, tmp_path, [{"id": 1, **each} for each in commands])
+    assert [re.search(r"(\w+) in adapter", answer["error"])[1] for answer in answers] == names
+    for text in (crash["error"], stderr):
+        assert re.search(r"(in|at|main\.) ?open_?[wW]riter\b(?! in adapter)", text), text
+
+
+def test_a_library_whose_turns_take_a_callback_can_be_wrapped(language, next_command, tmp_path):
+    source = tmp_path / LANGUAGES[language].source
+    if language == "go":
+        stubs = r"(?ms)^func (openWriter|beginTurn|turnID|checkpoint|endTurn)\(.*?^}\n"
+        source.write_text(re.sub(stubs, "", source.read_text()))
+    connect(source, CALLBACK_LIBRARY[language])
+    order = "ba" if language == "r" else "ab"  # R has no threads, so its callbacks nest
+    commands = [{"cmd": "open", "writer": "w"}]
+    commands += [{"cmd": "begin_turn", "writer": "w", "turn": name} for name in "ab"]
+    commands += [{"cmd": "checkpoint", "turn": name, "usage": {}} for name in "aab"]
+    commands += [{"cmd": "end_turn", "turn": name, "status": "done"} for name in order]
+    answers, _ = converse(next_command, tmp_path, [{"id": n, **each} for n, each in enumerate(commands)])
+    ends = [{"usage_coverage": f"{name} done {2 if name == 'a' else 1}"} for name in order]
+    results = [{}, {"turn_id": "a"}, {"turn_id": "b"}, {}, {}, {}, *ends]
+    assert answers == [{"id": n, "result": result} for n, result in enumerate(results)]
 
 
 def test_no_scenario_passes_before_it_is_connected(tmp_path):
