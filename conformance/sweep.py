@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -16,7 +17,7 @@ from .drivers.program import Program, ProgramDriver, UnsweepableError
 from .engine.clean import CleanRuns
 from .engine.crashes import crash_points
 from .engine.grouping import FindingGroups
-from .engine.kinds import ABOUT, CLEAN, CRASH, PROVIDER_KINDS
+from .engine.kinds import ABOUT, BY_NAME, CLEAN, CRASH, PROVIDER_KINDS
 from .engine.plan import make_plan
 from .engine.series import Series
 from .engine.trials import Outcome
@@ -29,13 +30,14 @@ from .model.results import BlindSpot, Case, Examination, Problem, SweepMap
 from .parallel import WorkerDiedError, cores
 from .wording import count
 
-DEFAULT_MAX_RUNS = 600
-
 Progress = Callable[[int, str], object]  # after each run: how many are planned, and its fault
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    max_runs: int = DEFAULT_MAX_RUNS
+    max_runs: int | None = None
+    exhaustive: bool = False
+    budget: float | None = None  # in seconds
+    gateways: tuple[str, ...] = ()
     seed: int = 0
     point: str | None = None
     timeout: float | None = None
@@ -76,12 +78,23 @@ class _Sweep:
         self, driver: ProgramDriver, options: Options, settings: Settings, kinds: list[str], progress: Progress
     ) -> None:
         self.program, self.options, self.settings, self.kinds = driver.program, options, settings, kinds
+        deadline = time.monotonic() + (options.budget or math.inf)
         snapshots = partial(crash_points, seed=options.seed, point=options.point)
         self.clean = CleanRuns(driver, snapshots, ignore_stdout=options.ignore_stdout)
         self._require_point()
         if not self.clean.recording.observations[0].served:
             self.kinds = [kind for kind in kinds if kind not in PROVIDER_KINDS or kind in settings.selection.scenarios]
-        self.plan = make_plan(self.clean, kinds, limit=options.max_runs, seed=options.seed, point=options.point)
+        entries = settings.baseline.entries if settings.baseline else ()
+        self.plan = make_plan(
+            self.clean,
+            kinds,
+            limit=options.max_runs,
+            exhaustive=options.exhaustive,
+            seed=options.seed,
+            point=options.point,
+            # Only a kind that is tried at every point can show an entry of the baseline to be stale.
+            in_full=kinds if settings.selection.scenarios else {entry.fault for entry in entries if entry.fault},
+        )
         self.plan.judges_clean = True
         excuses = settings.baseline.reasons() if settings.baseline else {}
         self.groups = FindingGroups(self._replay_command, lambda rule, kind: excuses.get(("sweep", rule, kind)))
@@ -92,20 +105,30 @@ class _Sweep:
             self.groups,
             keep_evidence=settings.report_dir is not None,
             jobs=1 if self.program.shares_a_notice_file else settings.jobs or cores(),
+            gateways=() if self.program.shares_a_notice_file else options.gateways,
+            deadline=deadline,
             stop=self._should_stop,
             progress=progress,
         )
 
     def carry_out(self, examination: Examination) -> None:
         self.series.carry_out()
+        examination.problems += self.series.problems
         groups, tried = self.groups, self.groups.tried
-        planned = Counter(trial.kind for trial in self.plan.trials)
+        planned = Counter(trial.kind for trial in self.plan.trials if trial.leftovers is None)
         for kind in self.kinds:
-            if tried[kind] < planned[kind]:
-                groups.case(kind).skipped = "the sweep stopped early"
+            if tried[kind] + self.series.separated[kind] < planned[kind]:
+                groups.case(kind).skipped = "the budget ran out" if self._is_over_budget else "the sweep stopped early"
             elif not groups.fired[kind]:
                 groups.case(kind).skipped = "its fault never fired" if tried[kind] else self._why_untried(kind)
-        if tried.keys() & planned and not any(groups.fired[kind] for kind in planned):
+        for kind, case in groups.cases.items():
+            case.sampled = (
+                self._crashes_sampled()
+                if kind == CRASH.name
+                else len(self._points_tried[kind]) < self.plan.possible[kind]
+            )
+        met = [kind for kind in planned if tried[kind] and not BY_NAME[kind].fault.at_first_sight]
+        if met and not any(groups.fired[kind] for kind in planned):
             message = "No fault fired: the program did not repeat the calls of its clean run."
             examination.problems.append(Problem("nothing-fired", message, "Give it the same work each time."))
         examination.cases = [groups.cases[kind] for kind in ABOUT if kind in groups.cases]
@@ -118,8 +141,26 @@ class _Sweep:
             points=tuple(point.describe() for point in self.clean.points),
             faults=tuple(kind for kind in ABOUT if kind != CLEAN and tried[kind]),
             cells=tuple(groups.cells.values()),
-            sampled=bool(self.plan.left_out) or self._crashes_sampled(),
+            sampled=any(case.sampled for case in examination.cases),
         )
+
+    @cached_property
+    def _points_tried(self) -> defaultdict[str, set[int]]:
+        """By kind of fault."""
+        points = defaultdict(set)
+        for trial, _ in self.series.outcomes:
+            if trial.point and trial.leftovers is None:
+                points[trial.kind].add(trial.point.index)
+        return points
+
+    @property
+    def _planned(self) -> int:
+        return sum(trial.leftovers is None for trial in self.plan.trials)
+
+    @property
+    def _is_over_budget(self) -> bool:
+        done = len(self.series.outcomes) + self.series.separated.total()
+        return self.series.ran_out_of_time and done < len(self.plan.trials)
 
     def _should_stop(self, outcome: Outcome, case: Case) -> bool:
         """For --fail-fast, or for a hang, which would recur at great cost."""
@@ -134,26 +175,34 @@ class _Sweep:
         yield (
             f"The program changes the audit directory in {count(len(self.clean.recording.trace), 'call')}. "
             f"Judged {count(self.groups.tried[CRASH.name] - restarts, 'crash state')}, "
-            f"{count(restarts, 'restart')} and {count(fired, 'run')} with a fault."
+            f"{count(restarts, 'restart')} and {count(fired, 'run')} with a fault, "
+            f"in {count(self.clean.runs + self.series.runs, 'start')}."
         )
+        covered = f"{sum(map(len, self._points_tried.values())):,} of {plan.possible.total():,}"
+        if self._is_over_budget:
+            kinds = sum(map(bool, self._points_tried.values()))
+            points = set().union(*self._points_tried.values())
+            yield (
+                f"The budget of {self.options.budget:g} seconds ran out after {len(faulted):,} of "
+                f"{count(self._planned, 'planned fault')}, the most telling first: "
+                f"{kinds} of {count(len(plan.possible), 'kind')}, at {count(len(points), 'call')}."
+            )
+        elif self._planned < plan.possible.total():
+            yield f"The faults are a sample, with seed {seed}: {covered}. --exhaustive tries them all."
         if served := self.clean.recording.observations[0].served:
             yield f"The suite played the provider, and a clean run makes {count(len(served), 'call')} to it."
         yield from self.clean.recording.notes
         if fired < len(faulted):
             yield f"In {count(len(faulted) - fired, 'more run')} the program never made the call that was to fail."
-        if plan.left_out:
-            possible = len(plan.trials) + plan.left_out
-            yield (
-                f"The faults are a sample, with seed {seed}: {len(plan.trials):,} of {possible:,}. "
-                f"--max-runs {possible} tries them all."
-            )
-        if self._crashes_sampled():
+        if self.series.left_crash_states:
+            yield "The budget left no time for the later crash states."
+        elif self._crashes_sampled():
             snapshots = len(self.clean.recording.snapshots)
             yield f"The crash states come from a sample of {count(snapshots, 'point')}, with seed {seed}."
-        if plan.crash_states and not plan.restarts:
+        if plan.crash_points and self.clean.expected[0].maintains:
             yield "The program pins or expires payloads, so it was not restarted on crash states."
         hung = any("host.finishes" in cell.rules for cell in self.groups.cells.values())
-        if hung and len(faulted) < len(plan.trials):
+        if hung and len(faulted) < self._planned:
             yield "The sweep stopped at the first hang."
 
     def _never_injected(self) -> Iterator[BlindSpot]:
@@ -163,6 +212,12 @@ class _Sweep:
             if trial.point and trial.leftovers is None and trial.point.call.operation == "write":
                 key = "cut" if trial.faults[0].cuts else "failed", trial.point.call.place
                 fired[key] = fired.get(key, False) or outcome.fired
+        first = next((trial for trial in self.plan.trials if trial.faults[0].action == "tear"), None)
+        if self._is_over_budget and not any(
+            trial is (first or self.plan.trials[0]) for trial, _ in self.series.outcomes
+        ):
+            message = "The budget ran out before a write had been both failed and cut."
+            yield BlindSpot("fault-not-injected", message, "Raise --budget.")
         for verb, place in (key for key, has_fired in fired.items() if not has_fired):
             hint = "Give the program the same work each time, and write with write(2): a clone cannot be cut."
             yield BlindSpot("fault-not-injected", f"No write to the {place} could be {verb}.", hint)
@@ -170,13 +225,15 @@ class _Sweep:
     def _why_untried(self, kind: str) -> str:
         if kind == CRASH.name:
             return "no crash state was judged"
-        if make_plan(self.clean, [kind], point=self.options.point).trials:
+        if self.series.separated[kind]:
+            return "its faults are reported one by one"
+        if self.plan.possible[kind]:
             return "the sample left it out"
         return "the program makes no call that it applies to"
 
     def _crashes_sampled(self) -> bool:
         has_all = len(self.clean.recording.snapshots) >= len(self.clean.recording.trace)
-        return CRASH.name in self.kinds and not (self.options.point or has_all)
+        return self.series.left_crash_states or (CRASH.name in self.kinds and not (self.options.point or has_all))
 
     def _require_point(self) -> None:
         names = [name for point in self.clean.points for name in point.names]

@@ -9,7 +9,7 @@ from ..drivers.program import Program
 from ..engine.kinds import ABOUT
 from ..evidence.observation import Notices, flaw_in_notice_pattern
 from ..gate.settings import Settings
-from ..sweep import DEFAULT_MAX_RUNS, Options, sweep
+from ..sweep import Options, sweep
 from .host_options import host_options
 from .last_failed import LastFailed, last_failed_option
 from .options import Seconds, gate_options
@@ -42,13 +42,13 @@ def _pattern(context: click.Context, parameter: click.Parameter, value: str) -> 
 )
 @click.option("--notice-file", metavar="FILE", help="Look for notices here, not on stderr. It may contain {dir}.")
 @click.option(
-    "--max-runs",
-    type=click.IntRange(1),
-    metavar="N",
-    default=DEFAULT_MAX_RUNS,
-    show_default=True,
-    help="Past this many faults, try a sample of them.",
+    "--exhaustive", is_flag=True, help="Try every kind of fault at every call, not only those that stand for all."
 )
+@click.option("--max-runs", type=click.IntRange(1), metavar="N", help="Try this many faults, the most telling first.")
+@click.option(
+    "--budget", type=Seconds(), metavar="SECONDS", help="Begin no trial after this long, and say what was covered."
+)
+@click.option("--tx", "gateways", multiple=True, metavar="SPEC", help="An xdist gateway to run on, such as ssh=HOST.")
 @click.option("--seed", type=int, metavar="N", default=0, show_default=True, help="Chooses the sample.")
 @click.option(
     "--point", metavar="CALL", help="Fault only this call, such as stream:write:3 or stream:write:request_end:2."
@@ -69,16 +69,19 @@ def command(
     write_notice: str,
     quota_notice: str,
     notice_file: str | None,
-    max_runs: int,
+    exhaustive: bool,
+    max_runs: int | None,
+    budget: float | None,
+    gateways: tuple[str, ...],
     seed: int,
     point: str | None,
     timeout: float | None,
     last_failed: bool,
 ) -> None:
-    """Fault every write of an unmodified program.
+    """Fault the writes of an unmodified program.
 
-    Tries a crash, an error and a torn write at each call that changes the audit directory, and judges what the
-    program leaves. COMMAND runs hundreds of times, so give it a short task with no real side effects. Each run
+    Tries crashes, errors and torn writes at the calls on the audit directory, and judges what the
+    program leaves. COMMAND runs up to 150 times, so give it a short task with no real side effects. Each run
     gets a fresh audit directory, in place of {dir} and in CORTEZA_AUDIT_DIR, and a free port in place of {port}.
 
     The suite plays the model provider, at {provider} and in ANTHROPIC_BASE_URL and OPENAI_BASE_URL unless you have
@@ -90,12 +93,23 @@ def command(
       corteza-conformance sweep -- node host.js --audit-dir {dir}
       corteza-conformance sweep --scenario 'tear-*' --point stream:write:3 -- python host.py
     """
+    if exhaustive and max_runs:
+        raise click.UsageError("--exhaustive does not go with --max-runs. Bound it with --budget.")
     program = structs.replace(program, notices=Notices(write_notice, quota_notice), notice_file=notice_file)
-    options = Options(max_runs=max_runs, seed=seed, point=point, timeout=timeout, ignore_stdout=ignore_stdout)
+    options = Options(
+        max_runs=max_runs,
+        exhaustive=exhaustive,
+        budget=budget,
+        gateways=gateways,
+        seed=seed,
+        point=point,
+        timeout=timeout,
+        ignore_stdout=ignore_stdout,
+    )
     failures = LastFailed("sweep", program.command)
     if last_failed:
         settings = failures.narrow(settings, ABOUT)
-    times = "several times" if point else f"many times (twice clean, then with up to {max_runs:,} faults)"
+    times = "several times" if point else "many times"
     click.echo(f"The command will run {times}. Whatever else it does will happen each time.", err=True)
     with progress("Sweeping") as bar:
         examination = sweep(program, options, settings, bar.step)

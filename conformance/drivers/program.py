@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path, PurePosixPath
 
@@ -21,13 +21,15 @@ from ..engine.snapshots import CallFilter, SnapshotRecorder
 from ..evidence.observation import Notices, Observation, ProgramResult
 from ..evidence.snapshot import Snapshot, restore_snapshot
 from ..evidence.streams import parsed_streams
-from ..faults.model import Fault, FaultError, FileCall
+from ..faults.model import WATCHABLE, Fault, FaultError, FileCall, Operation
 from ..faults.places import place_of
 from ..faults.subject import Subject
 from ..model.results import Problem
 from ..provider import Provider, Script
 from ..provider.environment import HOST, variables_for
+from ..rules.host import PATIENCE_SECONDS
 from ..wording import ending
+from .burden import DescriptorCount, Retries, longest_wait, never_closed
 from .time_zone import clock_since, zone_variables
 
 PLACEHOLDER = "{dir}"
@@ -63,6 +65,14 @@ class UnsweepableError(Exception):
         self.problem = Problem(code, message, hint, detail)
 
 
+class Pace(Struct, frozen=True):
+    """How a clean run goes, which tells a writer that holds its host up from a host that is slow."""
+
+    seconds: float = 0.0
+    recording_seconds: float = 0.0  # from its first traced call to its end
+    writes: int = 0
+
+
 class ProgramDriver:
     """Its directories are made in `scratch`. With no `timeout`, that of a faulted run follows from the clean runs."""
 
@@ -70,17 +80,21 @@ class ProgramDriver:
         self.program = program
         self._scratch = scratch
         self._timeout = timeout
-        self._clean_seconds = 0.0
-        self._clean_calls = 0
+        self._pace: Pace | None = None
 
     def run_clean(self, snapshot_before: CallFilter | None = None) -> Recording:
-        """A run that succeeds and writes a stream in sight of the trace, or else UnsweepableError."""
+        """A run that succeeds and writes a stream in sight of the trace, or else UnsweepableError.
+
+        Plans are made from the run that has snapshots, so its reads and closes are watched too.
+        """
         timeout = self._timeout or _CLEAN_TIMEOUT
-        recording = self._run(timeout, (), snapshot_before, {})
+        recording = self._run(timeout, (), snapshot_before, {}, WATCHABLE if snapshot_before else ())
         _require_success(result_of(recording), timeout, recording.notes)
         _require_streams(recording)
-        self._clean_seconds = self._clean_seconds or result_of(recording).seconds
-        self._clean_calls = len(recording.trace)
+        clock, trace = recording.observations[0].clock, recording.trace
+        assert clock
+        writes = sum(call.operation == "write" for call in trace)
+        self._pace = self._pace or Pace(result_of(recording).seconds, clock.ended - trace[0].time, writes)
         return recording
 
     def run_faulted(self, faults: Sequence[Fault], snapshot_before: CallFilter | None = None) -> Recording:
@@ -93,21 +107,36 @@ class ProgramDriver:
         return self._run_twice_if_slow((), None, {path: entry for path, entry in leftovers.items() if path in kept})
 
     def _run_twice_if_slow(self, faults: Sequence[Fault], wanted: CallFilter | None, leftovers: Snapshot) -> Recording:
-        timeout = self._timeout or _LEAST_TIMEOUT + _SLOWDOWN_ALLOWED * self._clean_seconds
-        recording = self._run(timeout, faults, wanted, leftovers)
+        """A busy machine is no hang and no stall, and nor is a writer that spends a while on each record."""
+        pace = self._pace or Pace()
+        timeout = self._timeout or _LEAST_TIMEOUT + _SLOWDOWN_ALLOWED * pace.seconds
+        lasts = any(fault.attempts is None and fault.action in ("error", "tear") for fault in faults)
+        watch: tuple[Operation, ...] = ("close",) if lasts else ()  # many failures show a descriptor that each leaks
+        recording = self._run(timeout, faults, wanted, leftovers, watch)
+        result, seen = result_of(recording), recording.observations[0]
         may_wait = bool(faults) and all(fault.answer for fault in faults)  # a long back-off is no finding
-        if result_of(recording).status is None and not may_wait:  # a busy machine is no hang
-            return self._run(2 * timeout, faults, wanted, leftovers)
+        if result.status is None and not (result.kept_retrying or may_wait):
+            still_trying = lasts and (seen.longest_wait or 0) < timeout / 2
+            extra = PATIENCE_SECONDS * pace.writes * still_trying
+            return self._run(2 * timeout + extra, faults, wanted, leftovers, watch)
+        if result.status is not None and (seen.longest_wait or 0) > PATIENCE_SECONDS:
+            return self._run(timeout, faults, wanted, leftovers, watch)
         return recording
 
     def _run(
-        self, timeout: float, faults: Sequence[Fault], wanted: CallFilter | None, leftovers: Snapshot
+        self,
+        timeout: float,
+        faults: Sequence[Fault],
+        wanted: CallFilter | None,
+        leftovers: Snapshot,
+        watch: Collection[Operation],
     ) -> Recording:
-        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
+        scratch = self._scratch if self._scratch.is_dir() else None  # another machine does not have it
+        with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
             root = Path(folder, "audit").resolve()
             root.mkdir(0o700)
             restore_snapshot(leftovers, root)
-            recording = run_program(self.program, root, timeout, faults, wanted, patience=2 * self._clean_calls + 20)
+            recording = run_program(self.program, root, timeout, faults, wanted, watch=watch, pace=self._pace)
         result = result_of(recording)
         stdout = result.stdout.replace(os.fsencode(root.parent), b"{scratch}")  # so that runs can be compared
         recording.observations[0].program = structs.replace(result, stdout=stdout)
@@ -121,9 +150,10 @@ def run_program(
     faults: Sequence[Fault] = (),
     snapshot_before: CallFilter | None = None,
     *,
-    patience: int | None = None,
+    watch: Collection[Operation] = (),
+    pace: Pace | None = None,
 ) -> Recording:
-    """A lasting fault lifts after `patience` failed calls, so that a writer that retries until it succeeds can end."""
+    """Given the `pace` of a clean run, it measures stalls, and stops a writer that retries without end."""
     answers, others = [each for each in faults if each.answer], [each for each in faults if not each.answer]
     with nullcontext() if program.script is None else Provider(program.script, answers, root) as provider:
         env, addresses = os.environ | zone_variables() | {DIRECTORY_VARIABLE: str(root)}, {}
@@ -132,7 +162,7 @@ def run_program(
             addresses[PROVIDER_PLACEHOLDER] = provider.url
         if any(_PORT_PLACEHOLDER in word for word in program.command):
             addresses[_PORT_PLACEHOLDER] = str(_free_port())
-        recording = _observe(program, root, env, addresses, timeout, others, snapshot_before, patience)
+        recording = _observe(program, root, env, addresses, timeout, others, snapshot_before, watch, pace)
     if provider:
         recording.observations[0].served = calls = provider.calls
         recording.notes = provider.notes
@@ -163,26 +193,41 @@ def _observe(
     timeout: float,
     faults: Sequence[Fault],
     snapshot_before: CallFilter | None,
-    patience: int | None,
+    watch: Collection[Operation],
+    pace: Pace | None,
 ) -> Recording:
     recorder = SnapshotRecorder(root, snapshot_before)
     before = recorder.take()
     log = _NoticeFile(program.notice_file, root)
+    slack = 2 * pace.recording_seconds if pace else 0.0
+    retries = Retries(slack, pace.writes) if pace else None
+    kept_retrying = False
+    descriptors = DescriptorCount()
 
     def on_call(call: FileCall) -> None:
+        nonlocal kept_retrying
         recorder.on_call(call)
-        if patience is not None and any(handle.failures >= patience for handle in subject.armed):
-            subject.lift()
+        if "close" in watch:
+            descriptors.count_before(call, subject)
+        if retries and (trace := subject.trace) and retries.are_endless(trace[-1]):
+            kept_retrying = True
+            subject.kill()
 
     command = program.command_for(root, addresses)
-    subject = Subject(command, root, "seccomp", env=env, umask=_USUAL_UMASK, faults=faults, on_mutation=on_call)
+    subject = Subject(
+        command, root, "seccomp", env=env, umask=_USUAL_UMASK, faults=faults, watch=watch, on_mutation=on_call
+    )
     began, started = time.time(), time.monotonic()
     with subject:
         status, stdout, raw_stderr = _finish(subject, program.stdin, started + timeout)
         seconds = time.monotonic() - started
-        lifted = not any(handle.fired and handle.active for handle in subject.armed)
+        clock = clock_since(began)
+        lifted = not any(handle.places and handle.active for handle in subject.armed)
 
     stderr = raw_stderr.decode(errors="replace")
+    status = None if kept_retrying else status
+    calls = [call for call in subject.all_calls or () if call.place != "stderr"]
+    wait = longest_wait(subject.trace or (), clock.ended) if pace else None
     observation = Observation(
         before=before,
         after=recorder.take_final(),
@@ -193,14 +238,24 @@ def _observe(
         lifted=lifted,
         stderr=log.news() if program.notice_file else stderr,
         notices=program.notices,
-        clock=clock_since(began),
+        clock=clock,
+        occupied={each.occupied for each in subject.armed if each.occupied and each.fault.at_first_sight},
+        refused_stderr=b"".join(subject.refused_stderr).decode(errors="replace"),
+        descriptors=descriptors.kept(calls) if status == 0 else None,
+        never_closed=never_closed(calls) if "close" in watch and status == 0 else None,
+        longest_wait=None if wait is None else max(wait - slack, 0),
         program=ProgramResult(
-            status=status, stdout=_without_addresses(stdout, addresses), stderr=stderr, seconds=seconds
+            status=status,
+            stdout=_without_addresses(stdout, addresses),
+            stderr=stderr,
+            seconds=seconds,
+            kept_retrying=kept_retrying,
         ),
     )
     return Recording(
         observations=[observation],
         snapshots=recorder.before_calls,
+        all_calls=calls,
         fired=[handle.fault for handle in subject.armed if handle.fired],
         unfired=[handle.fault for handle in subject.armed if not handle.fired],
         unexplained=subject.unexplained(),

@@ -28,6 +28,7 @@ class CleanRuns:
         self.compares_stdout = not ignore_stdout and any(each.program for each in first.observations)
         self.points = points_of(self.recording.faultable)
         self.expected = self._agreed(first, self.recording)
+        self.runs = 2
         self._first: Recording | None = first  # until a third run is made
 
     def revise(self, driver: Driver) -> bool:
@@ -36,7 +37,7 @@ class CleanRuns:
             return False
         before = list(map(_comparable, self.expected))
         self.expected = self._agreed(self._first, self.recording, driver.run_clean())
-        self._first = None
+        self._first, self.runs = None, 3
         return list(map(_comparable, self.expected)) != before
 
     def distrust(self, *, counts: bool) -> bool:

@@ -6,7 +6,7 @@ snapshot and the first bytes of the write.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from msgspec import Struct, structs
@@ -14,10 +14,11 @@ from msgspec import Struct, structs
 from ..evidence.snapshot import Entry, Snapshot
 from ..faults.cuts import cut_position
 from ..faults.model import Cut, Fault
+from ..faults.places import is_payload, place_of
 from .driver import Recording
 from .kinds import CRASH
 from .points import Point, points_of
-from .snapshots import CallFilter
+from .snapshots import CallFilter, SnapshotLog
 
 # Each state is judged whole, so a long program gets as many snapshots as fit in this much reading.
 _SNAPSHOT_BYTES = 400_000_000
@@ -38,6 +39,22 @@ class CrashState(Struct, frozen=True):
         """The real kill that leaves this state."""
         return structs.replace(self.point.aim(CRASH.fault), cut=self.cut)
 
+    @property
+    def debris(self) -> frozenset[str]:
+        """What it leaves unfinished. States that agree on this are alike to a program that starts on them."""
+        return frozenset(_debris_of(path, entry) for path, entry in self.snapshot.items()) - {""}
+
+
+def _debris_of(path: str, entry: Entry) -> str:
+    place, content = place_of(path), entry.content
+    if place == "store" and content is not None:
+        return "" if is_payload(path) else "staging file"
+    if place != "stream" or content is None:
+        return place if place == "reservation" else ""
+    if not content or content.endswith(b"\n"):
+        return "whole stream" if content else "empty stream"
+    return "torn line" if content[-1:].isascii() else "torn character"
+
 
 def crash_points(first: Recording, seed: int = 0, point: str | None = None) -> CallFilter:
     """The calls to snapshot in the next run: the named one, or all, unless the first run shows that to be too much."""
@@ -54,16 +71,16 @@ def crash_points(first: Recording, seed: int = 0, point: str | None = None) -> C
     return lambda index, call: index in chosen
 
 
-def crash_states(points: Sequence[Point], states: Mapping[int, Snapshot], final: Snapshot) -> Iterator[CrashState]:
-    """The distinct states at the calls that have a snapshot. `final`, which is no crash, is left out."""
-    seen = {frozenset(final.items())}
-    for point in points:
-        if point.index not in states:
-            continue
-        for state in (CrashState(point, None, states[point.index]), *_mid_write(point, states[point.index], final)):
-            if (key := frozenset(state.snapshot.items())) not in seen:
-                seen.add(key)
-                yield state
+def crash_states(points: Sequence[Point], states: SnapshotLog, final: Snapshot) -> Iterator[CrashState]:
+    """The distinct states at the calls that have a snapshot, one at a time. `final`, which is no crash, is left out."""
+    by_index = {point.index: point for point in points}
+    seen = {hash(frozenset(final.items()))}
+    for index, before in states.items():
+        if point := by_index.get(index):
+            for state in (CrashState(point, None, before), *_mid_write(point, before, final)):
+                if (key := hash(frozenset(state.snapshot.items()))) not in seen:
+                    seen.add(key)
+                    yield state
 
 
 def _mid_write(point: Point, before: Snapshot, final: Snapshot) -> Iterator[CrashState]:

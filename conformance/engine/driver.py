@@ -11,14 +11,15 @@ from msgspec import Struct, field
 from ..evidence.observation import Observation
 from ..evidence.snapshot import Snapshot, as_evidence
 from ..faults.model import Fault, FileCall
-from .snapshots import CallFilter
+from .snapshots import CallFilter, SnapshotLog
 
 
 class Recording(Struct, kw_only=True):
     """One run of the work, in an audit directory of its own."""
 
     observations: list[Observation] = field(default_factory=list)  # more than one if the work has restarts
-    snapshots: dict[int, Snapshot] = field(default_factory=dict)  # by the index of the traced call that each precedes
+    snapshots: SnapshotLog = field(default_factory=SnapshotLog)  # by the index of the traced call that each precedes
+    all_calls: list[FileCall] | None = None  # the trace with the watched calls in between, if any were watched
     fired: list[Fault] = field(default_factory=list)
     unfired: list[Fault] = field(default_factory=list)
     unexplained: dict[str, str] = field(default_factory=dict)  # files that changed with no traced call, and why
@@ -31,9 +32,10 @@ class Recording(Struct, kw_only=True):
 
     @property
     def faultable(self) -> list[FileCall]:
-        """The trace, and then the calls to the provider."""
+        """The calls on the audit directory, and then those to the provider."""
         served = (call for observation in self.observations for call in observation.served)
-        return self.trace + [FileCall(pid=0, operation="call", place="provider", path=call.wire) for call in served]
+        asked = [FileCall(pid=0, operation="call", place="provider", path=call.wire) for call in served]
+        return (self.all_calls or self.trace) + asked
 
     @property
     def final(self) -> Snapshot:

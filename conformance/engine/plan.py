@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from random import Random
 
 from msgspec import Struct, field
@@ -12,9 +13,13 @@ from ..evidence.snapshot import Snapshot
 from ..faults.model import Fault
 from ..faults.wording import describe
 from .clean import CleanRuns
+from .coverage import Rank, cover
 from .crashes import CrashState, crash_states
-from .kinds import BY_NAME, CRASH, KINDS
+from .kinds import BY_NAME, CRASH, KINDS, Kind
 from .points import Point
+
+MOST_RUNS = 144  # with three clean runs and three control runs, 150 starts
+_USUAL_RUNS = 120  # leaves room to take mixes apart
 
 
 class Trial(Struct, frozen=True):
@@ -28,65 +33,95 @@ class Trial(Struct, frozen=True):
     def describe(self) -> str:
         return "; then ".join([*map(describe, self.faults), *["a restart"] * (self.leftovers is not None)])
 
+    @property
+    def parts(self) -> list[Trial]:
+        """Each fault of a mix, alone."""
+        kinds = BY_NAME[self.kind].parts_at(self.point.call) if self.point else []
+        return [_trial(kind, self.point) for kind in kinds if self.point]
+
 
 class Plan(Struct, kw_only=True):
-    trials: list[Trial]
-    left_out: int = 0  # by sampling
-    crash_states: list[CrashState] = field(default_factory=list)
-    restarts: list[Trial] = field(default_factory=list)
+    trials: list[Trial]  # restarts included, the most telling first
+    possible: Counter[str] = field(default_factory=Counter)  # how many trials each kind could have had
+    spare_runs: int = 0  # for the parts of mixes
+    crash_points: Sequence[Point] = ()
     judges_clean: bool = False  # the clean run is a case of its own
 
 
 def make_plan(
-    clean: CleanRuns, kinds: Collection[str], *, limit: int | None = None, seed: int = 0, point: str | None = None
+    clean: CleanRuns,
+    kinds: Collection[str],
+    *,
+    limit: int | None = None,
+    exhaustive: bool = False,
+    seed: int = 0,
+    point: str | None = None,
+    in_full: Collection[str] = (),
 ) -> Plan:
-    """Each kind of fault at each point, or at the named one. Past `limit`, a seeded sample of them."""
+    """Those trials that stand for the rest, or all where that takes few runs; with a `limit`, that many faults.
+
+    Runs that are left over go to the kinds of `in_full`, to try them at every point.
+    """
     points = [each for each in clean.points if point is None or point in each.names]
-    possible = trials_at(points, kinds)
-    trials = possible if limit is None else sample(possible, limit, seed)
-    plan = Plan(trials=trials, left_out=len(possible) - len(trials))
-    if CRASH.name in kinds:
-        plan.crash_states = list(crash_states(points, clean.recording.snapshots, clean.recording.final))
-        # Pins and expiry may rightly remove what a crash left, or refuse to work beside it.
-        if not any(expected.maintains for expected in clean.expected):
-            plan.restarts = _restarts(plan.crash_states)
-    return plan
+    chosen = [kind for kind in KINDS if kind.name in kinds and _can_matter(kind, clean.points)]
+    possible = Counter(kind.name for kind in chosen for each in points if kind.fits(each.call))
+    crash_points = points if CRASH.name in kinds else []
+    restarts = _restarts(clean, crash_points, exhaustive)
+
+    choices = cover(chosen, points, seed)
+    room = _USUAL_RUNS - len(restarts)
+    if exhaustive or (limit is None and possible.total() <= room):
+        limit = possible.total()
+    if limit is None:
+        trials = [_trial(kind, at) for n, (rank, kind, at) in enumerate(choices) if rank < Rank.SETTING or n < room]
+        wanted = sorted((kind for kind in chosen if kind.name in in_full), key=lambda kind: possible[kind.name])
+        others = chain.from_iterable(_everywhere(kind, points) for kind in wanted)
+        trials = list(islice(_distinct(chain(trials, others)), max(len(trials), MOST_RUNS - len(restarts))))
+        spare = MOST_RUNS - len(trials) - len(restarts)
+    else:
+        shuffled = Random(seed).sample(points, len(points))
+        rounds = zip_longest(*(_everywhere(kind, shuffled) for kind in chosen))
+        rest = (trial for each in rounds for trial in each if trial)
+        trials = list(islice(_distinct(chain((_trial(kind, at) for _, kind, at in choices), rest)), limit))
+        spare = 0
+
+    early = sum(choice.rank <= Rank.TRAIT for choice in choices)
+    trials[early:early] = restarts
+    return Plan(trials=trials, possible=possible, spare_runs=spare, crash_points=crash_points)
 
 
-def trials_at(points: Sequence[Point], kinds: Collection[str]) -> list[Trial]:
-    """Mildest kind first."""
-    chosen = (kind for kind in KINDS if kind.name in kinds)
-    return [Trial(kind.name, point, faults) for kind in chosen for point in points if (faults := kind.faults_at(point))]
+def _trial(kind: Kind, point: Point) -> Trial:
+    return Trial(kind.name, point, kind.faults_at(point))
 
 
-def _restarts(states: Iterable[CrashState]) -> list[Trial]:
-    """One on the first state of each sort."""
-    firsts: dict[object, CrashState] = {}
-    for state in states:
-        call = state.point.call
-        firsts.setdefault((call.place, call.operation, state.point.occurrence == 1, state.cut is None), state)
+def _everywhere(kind: Kind, points: Sequence[Point]) -> Iterator[Trial]:
+    return (_trial(kind, point) for point in points if kind.fits(point.call))
+
+
+def _distinct(trials: Iterator[Trial]) -> Iterator[Trial]:
+    seen: set[Hashable] = set()
+    for trial in trials:
+        if (key := (trial.kind, trial.faults)) not in seen:
+            seen.add(key)
+            yield trial
+
+
+def _can_matter(kind: Kind, points: Sequence[Point]) -> bool:
+    """A writer that stores nothing has no store to take over."""
+    return kind.fault.places != ("store",) or any(point.call.place == "store" for point in points)
+
+
+def _restarts(clean: CleanRuns, points: Sequence[Point], exhaustive: bool) -> list[Trial]:
+    """One for each sort of debris. Pins and expiry may rightly remove that, or refuse to work beside it."""
+    if not points or any(expected.maintains for expected in clean.expected):
+        return []
+    firsts: dict[Hashable, CrashState] = {}
+    met: set[str] = set()
+    for state in crash_states(points, clean.recording.snapshots, clean.recording.final):
+        debris, call = state.debris, state.point.call
+        if exhaustive:
+            firsts.setdefault((debris, call.place, call.operation, state.cut is None), state)
+        elif debris - met:
+            firsts[debris] = state
+            met |= debris
     return [Trial(CRASH.name, state.point, (state.fault,), state.snapshot) for state in firsts.values()]
-
-
-def sample(trials: list[Trial], limit: int, seed: int) -> list[Trial]:
-    """Half the room goes to the basic kinds, so that they reach every point if they can; the rest is spread evenly."""
-    order = _spread(trials, Random(seed))
-    basic = [index for index in order if BY_NAME[trials[index].kind].basic][: limit // 2]
-    taken = set(basic)
-    others = [index for index in order if index not in taken][: limit - len(basic)]
-    return [trials[index] for index in sorted(basic + others)]
-
-
-def _spread(trials: list[Trial], random: Random) -> list[int]:
-    """An order in which each kind of fault meets each sort of call once before any meets one twice."""
-    sorts: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
-    for index, trial in enumerate(trials):
-        assert trial.point
-        call = trial.point.call
-        is_first = str(call.place == "stream" and trial.point.occurrence == 1)
-        sorts[trial.kind, call.place, call.operation, trial.point.record_type, is_first].append(index)
-    turn: dict[int, tuple[int, float]] = {}
-    for members in sorts.values():
-        random.shuffle(members)
-        turn |= {index: (rank, random.random()) for rank, index in enumerate(members)}
-    return sorted(turn, key=turn.__getitem__)

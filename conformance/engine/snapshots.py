@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..evidence.snapshot import Entry, Snapshot, read_entry, take_snapshot
@@ -13,9 +13,46 @@ from ..faults.model import FileCall
 
 CallFilter = Callable[[int, FileCall], bool]  # takes a call's index in the trace, and the call
 
+MAX_STATES = 50  # of those before calls, so many are kept whole for the rules on what held at every instant
+
 # Two changes in one tick of a file system's clock get the same time. A tick is at most 10 ms, or else whole seconds.
 _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
+
+
+class SnapshotLog:
+    """Snapshots by the index of a call. Only what changed is held, and of a file that grew only the new bytes."""
+
+    def __init__(self) -> None:
+        self._changes: dict[int, dict[str, tuple[Entry, bool] | None]] = {}  # True if appended; None if removed
+        self._latest: Snapshot = {}
+
+    def __len__(self) -> int:
+        return len(self._changes)
+
+    def add(self, index: int, snapshot: Snapshot) -> None:
+        changes: dict[str, tuple[Entry, bool] | None] = dict.fromkeys(self._latest.keys() - snapshot.keys())
+        for path, entry in snapshot.items():
+            if entry != (earlier := self._latest.get(path)):
+                start = earlier and earlier.content
+                if start and entry.content and entry.content.startswith(start):
+                    changes[path] = Entry(entry.content[len(start) :], entry.mode), True
+                else:
+                    changes[path] = entry, False
+        self._changes[index], self._latest = changes, snapshot
+
+    def items(self) -> Iterator[tuple[int, Snapshot]]:
+        files: Snapshot = {}
+        for index, changes in self._changes.items():
+            for path, change in changes.items():
+                if change is None:
+                    del files[path]
+                    continue
+                entry, appended = change
+                if appended:
+                    entry = Entry((files[path].content or b"") + (entry.content or b""), entry.mode)
+                files[path] = entry
+            yield index, dict(sorted(files.items()))
 
 
 class SnapshotRecorder:
@@ -23,7 +60,7 @@ class SnapshotRecorder:
 
     def __init__(self, root: Path, wanted: CallFilter | None = None) -> None:
         self.states: list[Snapshot] = []  # those that were kept, in order and without repeats
-        self.before_calls: dict[int, Snapshot] = {}
+        self.before_calls = SnapshotLog()
         self._root = root
         self._wanted = wanted
         self._calls = 0
@@ -35,7 +72,7 @@ class SnapshotRecorder:
     def on_call(self, call: FileCall) -> None:
         """Show it each traced call while the call is paused."""
         if self._wanted and self._wanted(self._calls, call):
-            self.before_calls[self._calls] = self.take(keep=True)
+            self.before_calls.add(self._calls, self.take(keep=len(self.before_calls) < MAX_STATES))
         self._calls += 1
 
     def take(self, *, keep: bool = False) -> Snapshot:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from msgspec import Struct, field, structs
 
@@ -22,8 +23,8 @@ from .driver import Driver, Recording
 from .judging import Expected, judge, judge_crash
 from .kinds import CLEAN, CRASH
 from .plan import Trial
-
-_MAX_STATES = 50
+from .points import is_change
+from .snapshots import MAX_STATES
 
 
 class Outcome(Struct, kw_only=True):
@@ -64,7 +65,10 @@ class TrialRunner(Struct, frozen=True):
         else:
             recording = self.driver.run_faulted(trial.faults, _Erasures() if trial.faults else None)
             outcome.fault = "; then ".join(dict.fromkeys(map(describe, recording.fired))) or None
-            outcome.fired, outcome.unfired = bool(recording.fired), recording.unfired
+            outcome.fired, outcome.unfired = (
+                any(fault.places != ("stderr",) for fault in recording.fired),
+                recording.unfired,
+            )
             outcome.place = next((call.place for call in reversed(recording.trace) if call.injected), None)
             if outcome.fired or not trial.faults:  # a run that missed its fault says nothing of that fault
                 self._judge(outcome, recording, recording.observations, self.expected)
@@ -75,8 +79,9 @@ class TrialRunner(Struct, frozen=True):
     def judge_clean(self, clean: Recording) -> Outcome:
         """The program's result is not judged, and of the states only those that could show a stream rewritten."""
         trace = clean.trace
-        states = [state for index, state in clean.snapshots.items() if _may_rewrite_stream(trace[index])]
-        observations = [structs.replace(each, states=states[:_MAX_STATES], program=None) for each in clean.observations]
+        telling = (state for index, state in clean.snapshots.items() if _may_rewrite_stream(trace[index]))
+        states = list(islice(telling, MAX_STATES))
+        observations = [structs.replace(each, states=states, program=None) for each in clean.observations]
         outcome = Outcome(kind=CLEAN, seconds=sum(each.program.seconds for each in clean.observations if each.program))
         self._judge(outcome, clean, observations, self.expected)
         return outcome
@@ -108,7 +113,7 @@ class _Erasures:
     """Picks the calls that could erase a breach: a wrong state that none of them follows lasts to the end."""
 
     def __init__(self) -> None:
-        self._left = _MAX_STATES
+        self._left = MAX_STATES
 
     def __call__(self, index: int, call: FileCall) -> bool:
         erases = _may_rewrite_stream(call) or (call.existed and is_payload(call.path)) or is_payload(call.source)
@@ -118,4 +123,4 @@ class _Erasures:
 
 def _may_rewrite_stream(call: FileCall) -> bool:
     appends = call.flags & (os.O_APPEND | os.O_TRUNC) == os.O_APPEND
-    return call.place == "stream" and call.operation not in ("write", "sync") and not appends
+    return call.place == "stream" and is_change(call) and call.operation not in ("write", "sync") and not appends

@@ -57,7 +57,8 @@ class Activity:
     def __init__(self, observation: Observation, clean: Expected | None = None) -> None:
         is_other_work = any(call.faulted for call in observation.served)  # the host may rightly retry, or give up
         self.clean = Expected() if clean is None or is_other_work else clean
-        self.expected = self.clean.records
+        # A swept writer that finds its id taken must leave those files alone, and may report its records as lost.
+        self.expected = None if observation.occupied and observation.program else self.clean.records
         self.seen = observation
         self.traced = observation.trace is not None
         self.calls = [TracedCall(*pair) for pair in enumerate(observation.trace or ())]

@@ -41,6 +41,7 @@ class ProgramResult(Struct, frozen=True, kw_only=True):
     stdout: bytes
     stderr: str
     seconds: float
+    kept_retrying: bool = False  # it was stopped for that, and not at the timeout
 
     @property
     def last_stderr_lines(self) -> list[str]:
@@ -63,6 +64,7 @@ class Observation(Struct, kw_only=True):
     stderr: str = ""
     refused_stderr: str = ""  # what failed writes to stderr tried to print
     descriptors: int | None = None  # how many the writer still held late in its life, where they were counted
+    never_closed: int | None = None  # the most on one stream, or in the stores, where every close was watched
     longest_wait: float | None = None  # the most seconds that one call into the writer took under a fault
     notices: Notices = Notices()
     clock: Clock | None = None

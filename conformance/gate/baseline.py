@@ -53,7 +53,15 @@ class Baseline(Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
 
     def reasons(self) -> dict[Key, str]:
-        return {entry.key: entry.reason for entry in self.entries}
+        """An entry for a kind of fault also excuses that kind's variations, such as its other errnos."""
+        own = {entry.key: entry.reason for entry in self.entries}
+        swept = [entry for entry in self.entries if entry.fault]
+        if not swept:
+            return own
+        from ..engine.kinds import KINDS
+
+        varied = ((entry, kind) for entry in swept for kind in KINDS if kind.like == entry.fault)
+        return {("sweep", entry.rule, kind.name): entry.reason for entry, kind in varied} | own
 
 
 class _File(Struct, kw_only=True, forbid_unknown_fields=True):

@@ -48,18 +48,24 @@ def bring_up_to_date(
     """Add today's failures and drop faulty entries. Reasons, and entries that were not put to the test, stay."""
     faulty = find_faults(baseline, examination, judged, known_keys)
     entries = {entry.key: entry for entry in baseline.entries if entry not in faulty}
+    excused = Baseline(baseline.path, tuple(entries.values())).reasons()
     for case in examination.cases:
         for finding in case.findings:
             key = key_of(examination.command, finding.rule, case)
-            if key not in entries and finding.rule in judged and settings.fails_on(finding.level):
+            if (
+                key not in entries
+                and key not in excused
+                and finding.rule in judged
+                and settings.fails_on(finding.level)
+            ):
                 entries[key] = Entry.at(key, f"Known failure: {redact(finding.message)}")
     return Baseline(baseline.path, tuple(entries.values()))
 
 
 def _passing(examination: Examination, judged: Collection[str]) -> set[Key]:
-    """Cases can share a name in the baseline. It passes only if all ran to their end and none broke the rule."""
+    """Cases can share a name in the baseline. It passes only if all ran in full and none broke the rule."""
     command, cases = examination.command, examination.cases
-    unfinished = {place_of(command, case) for case in cases if case.problem}
+    unfinished = {place_of(command, case) for case in cases if case.problem or case.sampled}
     finished = [case for case in cases if place_of(command, case) not in unfinished]
     exercised = {key_of(command, rule, case) for case in finished for rule in case.exercised if rule in judged}
     broken = {key_of(command, finding.rule, case) for case in finished for finding in case.findings}

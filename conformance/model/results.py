@@ -68,6 +68,7 @@ class Case(Struct, kw_only=True):
     findings: list[Finding] = field(default_factory=list)
     unlisted: dict[str, int] = field(default_factory=dict)  # findings past the cap, by rule
     skipped: str | None = None
+    sampled: bool = False  # a kind of fault that was not tried at every point
     problem: Problem | None = None
     blind_spots: list[BlindSpot] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

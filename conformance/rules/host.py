@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import re
+
 from corteza_ref.format import layout
 
 from ..evidence.activity import Activity, is_maintenance_call
 from ..evidence.printed import Printed
 from ..evidence.script import Script
+from ..faults.cuts import records_in
+from ..faults.model import WATCHABLE
 from ..faults.places import is_payload
 from ..wording import count, ending
 from .judgement import Judgement
@@ -72,6 +77,7 @@ HOST_OUTPUT = Rule(
 PATIENCE_SECONDS = 2.0
 # A stream, its root, its store and a file in use. The spare ones are for files that close in the background.
 _DESCRIPTORS_PER_WRITER, SPARE_DESCRIPTORS = 4, 8
+_UNCLOSED_PER_FILE = 3
 
 
 @on_process
@@ -81,7 +87,12 @@ def _judge_burden(activity: Activity, judgement: Judgement) -> None:
         most = SPARE_DESCRIPTORS + _DESCRIPTORS_PER_WRITER * max(len(activity.streams), 1)
         message = f"The writer still held {held} descriptors, for {count(len(activity.streams), 'stream')}."
         judgement.require(HOST_DESCRIPTORS, held <= most, message, expected=f"at most {most}", found=held)
-    if wait is not None:
+    if (unclosed := activity.seen.never_closed) is not None:
+        message = f"The writer opened one stream, or files in its store, {unclosed} times and never closed them."
+        details = {"expected": f"at most {_UNCLOSED_PER_FILE}", "found": unclosed}
+        judgement.require(HOST_DESCRIPTORS, unclosed <= _UNCLOSED_PER_FILE, message, **details)
+    hung = activity.seen.program and activity.seen.program.status is None
+    if wait is not None and not hung:
         message = f"One call into the writer held the host for {wait:.1f} seconds."
         judgement.require(HOST_NOT_HELD_UP, wait <= PATIENCE_SECONDS, message)
 
@@ -112,7 +123,8 @@ def _judge_program(activity: Activity, judgement: Judgement) -> None:
     restarted = activity.seen.before.keys() - {"."}
     if result is None or not (activity.failures or activity.occupied or restarted):
         return
-    message = f"The program was still running after {result.seconds:.0f} seconds."
+    doing = "retrying the same call" if result.kept_retrying else "running"
+    message = f"The program was still {doing} after {result.seconds:.0f} seconds."
     if not judgement.require(HOST_FINISHES, result.status is not None, message) or may_fail_visibly(activity):
         return
     message = f"The program {ending(result.status)}, where without the fault it succeeds."
@@ -130,7 +142,26 @@ def _judge_output(clean: Printed, stdout: bytes, judgement: Judgement) -> None:
 
 
 def may_fail_visibly(activity: Activity) -> bool:
-    """Pins and expiry are what the host asked for, not observations of it, so it is told when they fail."""
+    """Whether a fault hit something that the host does for itself, where it is rightly told of a failure."""
+    refused = activity.seen.refused_stderr.strip().partition("\n")[0]
+    notices = activity.seen.notices
+    is_own_print = refused and not (re.search(notices.write_failure, refused) or re.search(notices.quota, refused))
+    return bool(is_own_print) or _hit_own_reading(activity) or _hit_maintenance(activity)
+
+
+def _hit_own_reading(activity: Activity) -> bool:
+    """Between turns, a host may read its records back."""
+    between_turns = False
+    for _, call in activity.calls:
+        if call.place == "stream" and (types := [event_type for event_type, _ in records_in(call.data)]):
+            between_turns = types[-1] == "turn_end"
+        elif call.injected and between_turns and call.operation in WATCHABLE and not call.flags & os.O_ACCMODE:
+            return True
+    return False
+
+
+def _hit_maintenance(activity: Activity) -> bool:
+    """Pins and expiry are what the host asked for, not observations of it."""
     return activity.clean.maintains and any(
         is_maintenance_call(call)
         or call.path.endswith(layout.LOCK_SUFFIX)

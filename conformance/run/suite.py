@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from msgspec import structs
 
@@ -60,12 +61,12 @@ def run_suite(
     selected = [name for name in picked if not LIBRARY[name].slow or name in settings.selection.scenarios]
 
     def work(runner: ScenarioRunner, examination: Examination) -> None:
-        from .schedule import schedule
+        from ..schedule import schedule
 
         names = [name for name in selected if runner.applies(LIBRARY[name])]
         cases: dict[str, Case] = {}
 
-        def on_case(case: Case) -> bool:
+        def on_case(name: str, case: Case) -> bool:
             cases[case.name] = case
             progress(len(names), case.name)
             return not (settings.stops_after("run", case) or _is_hopeless(list(cases.values())))
@@ -75,12 +76,28 @@ def run_suite(
             order = sorted(names, key=lambda name: not name.startswith(_LONGEST)) if not settings.fail_fast else names
             sent = structs.replace(runner.config, tier=None if gateways else runner.tier)
             jobs = settings.jobs or _default_jobs(names)
-            examination.problems += schedule(order, sent, on_case, jobs=jobs, gateways=gateways)
+            examination.problems += schedule(
+                _Player(sent), {name: name for name in order}, on_case, jobs=jobs, gateways=gateways
+            )
         examination.cases = [cases.get(name) or _unplayed(name) for name in names]
         if gateways:
             examination.tier = "the best of each machine"
 
     return examine(structs.replace(config, keep_evidence=settings.report_dir is not None), work)
+
+
+class _Player:
+    """What a worker is sent. It makes its runner there, and keeps it."""
+
+    def __init__(self, config: AdapterConfig) -> None:
+        self._config = config
+
+    @cached_property
+    def _runner(self) -> ScenarioRunner:
+        return ScenarioRunner(self._config)
+
+    def __call__(self, name: str) -> Case:
+        return self._runner.judge(LIBRARY[name])
 
 
 def _notes_of(cases: Sequence[Case]) -> list[str]:

@@ -106,7 +106,7 @@ def _clean_calls(program: Program, timeout: float) -> list[FileCall]:
     __tracebackhide__ = True
     with tempfile.TemporaryDirectory(prefix="corteza-clean-") as scratch:
         try:
-            return ProgramDriver(program, Path(scratch), timeout).run_clean().faultable
+            return ProgramDriver(program, Path(scratch), timeout).run_clean(lambda index, call: False).faultable
         except UnsweepableError as error:
             raise AssertionError("\n".join(problem_lines(redacted(error.problem)))) from None
 

@@ -38,7 +38,7 @@ def test_one_cause_is_shown_once_with_a_command_that_repeats_it():
     [finding] = report["findings"]
     assert status == 1
     assert finding["occurrences"] > 10
-    assert finding["fault"] == "first mkdir of the reservation fails with ENOSPC, then again once"
+    assert finding["fault"].endswith("write to the stream fails with ENOSPC, then again once")
     assert {case["name"] for case in report["cases"] if case["outcome"] == "fail"} == {"error-twice", "error-thrice"}
 
     _, again = sweep_json(*shlex.split(finding["replay"])[2:])
@@ -48,7 +48,8 @@ def test_one_cause_is_shown_once_with_a_command_that_repeats_it():
 
 
 def test_a_crash_finding_can_be_repeated():
-    [finding] = sweep_json("--scenario", "crash", "--rule", "payload.hash", "--", *toy("no-staging"))[1]["findings"]
+    findings = sweep_json("--scenario", "crash", "--rule", "payload.hash", "--", *toy("no-staging"))[1]["findings"]
+    [finding] = [each for each in findings if each["case"] == "crash"]
     assert finding["fault"] == "killed before the first write in the payload store"
     assert sweep(*shlex.split(finding["replay"])[2:]).exit_code == 1
 

@@ -11,6 +11,8 @@ pytestmark = pytest.mark.usefixtures("seccomp")
 DEFECTS = [
     ("no-reservation", "clean", None, "reservation.before-stream"),
     ("takes-over", "name-taken", None, "reservation.exclusive"),
+    ("adopts", "stream-taken", None, "reservation.leftovers-untouched"),
+    ("adopts", "store-taken", None, "reservation.leftovers-untouched"),
     ("releases-early", "clean", None, "reservation.kept-until-written"),
     ("keeps-reservation", "clean", None, "reservation.removed"),
     ("releases-at-exit", "clean", None, "reservation.removed"),
@@ -47,6 +49,10 @@ DEFECTS = [
     ("late-chmod", "clean", None, "privacy.loose-mode"),
     ("raises", "error-once", "stream:write:3", "host.exit-status"),
     ("cleanup-escapes", "error-once", "reservation:rmdir:1", "host.exit-status"),
+    ("knows-few-errnos", "errno-emfile", "stream:open:1", "host.exit-status"),
+    ("notice-escapes", "stderr-full", "stream:write:3", "host.exit-status"),
+    ("notice-escapes prints-to-stderr", "stderr-once", "stream:write:3", "host.exit-status"),
+    ("leaks-on-failure", "disk-full", "stream:write:3", "host.descriptors"),
     ("notice-on-stdout", "error-once", "stream:write:3", "host.output"),
 ]
 
@@ -65,11 +71,11 @@ def test_an_unusual_writer_passes_a_sample(quirks):
     assert {"gap.exact-count", "tail.glued", "notice.write-failure"} <= passed(report)
 
 
-def test_a_sweep_exercises_every_live_rule_that_a_fresh_directory_allows():
-    report = report_on(toy("small-quota"), "clean", "error-once", "tear-once", "name-taken")
+def test_a_sweep_exercises_every_live_rule():
+    report = report_on(toy("small-quota"), "clean", "error-once", "tear-once", "*-taken")
     assert broken(report) == set()
     live = {rule.id for rule in CATALOGUE.values() if rule.needs in ("process", "program")}
-    assert live - passed(report) == {"reservation.leftovers-untouched"}
+    assert live <= passed(report)
 
 
 @pytest.mark.parametrize("point", ["reservation:mkdir:1", "stream:open:1"])
@@ -90,6 +96,23 @@ def test_expiry_may_fail_visibly():
     assert broken(report_on(reference("expiry"), "error-once", point="store:mkdir:3")) == set()
 
 
+def test_a_program_that_dies_of_its_own_print_or_its_own_reading_is_not_accused():
+    assert broken(report_on(toy("prints-to-stderr", "retries"), "stderr-*", point="stream:write:3")) == set()
+    assert broken(report_on(toy("prints-to-stderr"), "stderr-*", point="stream:write:3")) == set()
+    assert broken(report_on(toy("reads-back"), "errno-eio", point="stream:read:1")) == set()
+
+
+def test_retries_without_end_are_a_hang_long_before_the_timeout():
+    [finding] = report_on(toy("retries-for-ever"), "error-lasting", point="stream:write:3", timeout=3600).findings
+    assert (finding.rule, "retrying" in finding.message) == ("host.finishes", True)
+
+
+@pytest.mark.full
+def test_a_stall_is_a_warning():
+    report = report_on(toy("stalls"), "error-once", point="stream:write:3")
+    assert (report.verdict, broken(report)) == ("pass", {"host.not-held-up"})
+
+
 def test_a_program_that_falls_over_is_not_also_blamed_for_what_it_then_left_unwritten():
     assert broken(report_on(toy("raises"), "error-once", point="stream:write:1")) == {"host.exit-status"}
 
@@ -104,13 +127,13 @@ def test_a_hang_is_a_finding_and_stops_the_sweep():
 @pytest.mark.full
 @pytest.mark.parametrize("quirks", ["", *UNUSUAL])
 def test_an_unusual_writer_passes_every_fault(quirks):
-    assert broken(report_on(toy(*quirks.split()), max_runs=10_000, jobs=2)) == set()
+    assert broken(report_on(toy(*quirks.split()), exhaustive=True, jobs=2)) == set()
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("options", ["tools quota child", "threads expiry"])
 def test_the_reference_passes_every_fault(options):
-    assert broken(report_on(reference(*options.split()), max_runs=10_000, jobs=2)) == set()
+    assert broken(report_on(reference(*options.split()), exhaustive=True, jobs=2)) == set()
 
 
 @pytest.mark.full

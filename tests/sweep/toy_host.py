@@ -4,6 +4,7 @@ It needs only the standard library, and little of that, because a sweep starts i
 """
 
 import _thread
+import errno
 import os
 import sys
 import time
@@ -41,17 +42,19 @@ def notify(kind):
     if "logs" in QUIRKS:
         with open(os.environ.get("TOY_LOG", f"{ROOT}.log"), "a") as log:
             print(f"WARN audit {kind} trouble", file=log)
+    elif "notice-on-stdout" in QUIRKS:
+        print(NOTICES[kind])
     else:
-        print(NOTICES[kind], file=sys.stdout if "notice-on-stdout" in QUIRKS else sys.stderr)
+        with suppress(*() if "notice-escapes" in QUIRKS else (OSError,)):
+            os.write(2, f"{NOTICES[kind]}\n".encode())
 
 
 def persist(action):
-    while True:
-        try:
+    tries = 10**9 if "retries-for-ever" in QUIRKS else 5 if "retries" in QUIRKS else 1
+    for _ in range(tries - 1):
+        with suppress(OSError):
             return action()
-        except OSError:
-            if "retries" not in QUIRKS:
-                raise
+    return action()
 
 
 class Writer:
@@ -66,6 +69,8 @@ class Writer:
         self.id = os.urandom(6).hex()
         self.path, self.reservation = f"{ROOT}/{self.id}.jsonl", f"{ROOT}/.{self.id}.writer"
         self.store = f"{ROOT}/payloads/{self.id}"
+        if "adopts" not in QUIRKS and (os.path.lexists(self.path) or os.path.lexists(self.store)):
+            self.rename()
 
     def reserve(self):
         while not self.reserved:
@@ -90,8 +95,9 @@ class Writer:
         if not self.created and "no-reservation" not in QUIRKS:
             self.reserve()
         if self.descriptor is not None and "reopens" in QUIRKS:
-            os.close(self.descriptor)
-            self.descriptor = None
+            descriptor, self.descriptor = self.descriptor, None
+            with suppress(OSError):
+                os.close(descriptor)
         if self.descriptor is None:
             mode = 0o666 if "late-chmod" in QUIRKS else FILE_MODE
             self.descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, mode)
@@ -163,7 +169,9 @@ class Writer:
                 if "writes-again" not in QUIRKS:
                     raise
                 self.put(kind, fields)
-        except OSError:
+        except OSError as error:
+            if "knows-few-errnos" in QUIRKS and error.errno == errno.EMFILE:
+                raise
             return self.failed()
         if "late-gap" in QUIRKS:
             try:  # noqa: SIM105
@@ -178,6 +186,10 @@ class Writer:
             raise RuntimeError("the audit log failed")
         if "hangs" in QUIRKS:
             time.sleep(3600)
+        if "stalls" in QUIRKS:
+            time.sleep(2.5)
+        if "leaks-on-failure" in QUIRKS:
+            self.descriptor = None
         notify("write")
         if self.held:
             return True
@@ -215,8 +227,10 @@ class Writer:
                 if not os.path.isdir(folder):
                     os.mkdir(folder, FOLDER_MODE)
             descriptor = os.open(staging, os.O_WRONLY | os.O_CREAT, FILE_MODE)
-            written = os.write(descriptor, data)
-            os.close(descriptor)
+            try:
+                written = os.write(descriptor, data)
+            finally:
+                os.close(descriptor)
             if written < len(data) and "commits-short" not in QUIRKS:
                 raise OSError("short write")
             os.rename(staging, path)
@@ -281,6 +295,13 @@ def main():
     if "second-writer" in QUIRKS:
         converse(Writer(), 3)
     converse(writer, 2)
+    if "reads-back" in QUIRKS:
+        for name in os.listdir(ROOT):
+            if name.endswith(".jsonl"):
+                with open(f"{ROOT}/{name}", "rb") as stream:
+                    stream.read()
+    if "prints-to-stderr" in QUIRKS:
+        print("done", file=sys.stderr)
     if "releases-at-exit" in QUIRKS:
         os.rmdir(writer.reservation)
 

@@ -21,15 +21,15 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.writer import Writer
 
-from ..model import NEEDS_SCRIPT, Unswept, mutant
+from ..model import NEEDS_SCRIPT, Swept, Unswept, mutant
 from ..patching import after, before, replace, wrap, wraps
 
 _TOO_SMALL = Unswept("The workload is too small, and does one thing at a time.")
-_NOT_AIMED = Unswept("It takes a sweep with that very error at that very call.")
+_NOT_AIMED = Unswept("The workload does not meet that fault in that very state.")
 _NO_DAMAGE = Unswept("A sweep does not touch the files that a writer has stored.")
 
 
-@mutant("gap.exact-count", "errno.stream-writes", _NOT_AIMED)
+@mutant("gap.exact-count", "errno.stream-writes", Swept("errno-erofs", "stream:write:3"))
 def read_only_disk_uncounted() -> None:
     """A record that is lost to EROFS is not counted."""
 
@@ -39,7 +39,7 @@ def read_only_disk_uncounted() -> None:
             original(stream)
 
 
-@mutant("payload.hash", "errno.store-reads", _NOT_AIMED)
+@mutant("payload.hash", "errno.store-reads", Swept("errno-eio", "store:close:2"))
 def failed_close_ignored() -> None:
     """A payload is put in place although its close failed."""
 
@@ -49,7 +49,7 @@ def failed_close_ignored() -> None:
             original(descriptor)
 
 
-@mutant("payload.hash", "quota.store-rename-fails", _NOT_AIMED)
+@mutant("payload.hash", "quota.store-rename-fails", Swept("error-once", "store:rename:1"))
 def failed_rename_copied() -> None:
     """If the rename fails, the bytes are written straight to the hash."""
 
@@ -109,13 +109,13 @@ def store_tried_before_quota() -> None:
     before(PayloadStore, "has_room", make_directory)
 
 
-@mutant("host.undisturbed", "notice.stderr-full", _NOT_AIMED)
+@mutant("host.undisturbed", "notice.stderr-full", Swept("stderr-once", "stream:write:3", "gap.exact-count"))
 def notice_throws_on_full_stderr() -> None:
     """A notice that cannot be printed raises its error in the host."""
     replace(PROCESS_NOTICES, "write_failure", lambda: os.write(2, b"audit recording is failing\n"))
 
 
-@mutant("reservation.leftovers-untouched", "reservation.store-exists", Unswept("A sweep's directory starts empty."))
+@mutant("reservation.leftovers-untouched", "reservation.store-exists", Swept("store-taken", "reservation:mkdir:1"))
 def existing_store_adopted() -> None:
     """An id is taken although a store has that name."""
     before(StreamFile, "claim", lambda file: setattr(file, "_may_have_store", True))

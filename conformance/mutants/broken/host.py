@@ -60,19 +60,19 @@ def lock_kept_after_error() -> None:
         lock.release()
 
 
-@mutant("host.finishes", "gap.one-record", Unswept("A sweep's lasting faults give way in the end."))
+@mutant("host.finishes", "gap.one-record", Swept("error-lasting", _POINT))
 def retries_until_success() -> None:
     """A call that fails is made again until it succeeds, so a disk that stays full hangs the host."""
     retry_failed_calls(None)
 
 
-@mutant("host.not-held-up", "gap.one-record", Unswept("A sweep does not see where one call into the writer ends."))
+@mutant("host.not-held-up", "gap.one-record", Swept("error-thrice", _POINT))
 def retries_for_three_seconds() -> None:
     """A call that fails is made again three times, a second apart, while the host waits."""
     retry_failed_calls(3, pause=1)
 
 
-@mutant("host.descriptors", "gap.repeated-outages", Unswept("A sweep does not count descriptors."))
+@mutant("host.descriptors", "gap.repeated-outages", Swept())
 def descriptor_leaked_for_each_record() -> None:
     """Each record opens the stream twice more, and closes neither."""
     before(Stream, "write_record", lambda stream, *record: [os.dup(stream.file.open()) for _ in range(2)])

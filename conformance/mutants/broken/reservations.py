@@ -15,7 +15,6 @@ from corteza_ref.format import layout
 from ..model import Swept, Unswept, mutant
 from ..patching import after, before, replace, skip, wrap, wraps
 
-_STARTS_EMPTY = Unswept("A sweep starts every run in an empty directory.")
 _WRITERS_UNSEEN = Unswept("A sweep cannot tell which writer of a process made a record.")
 _FIRST_WRITE = Swept("error-once", "stream:write:turn_start:1")
 
@@ -105,7 +104,7 @@ def reservation_forgotten_after_failure() -> None:
     wrap(Stream, "write_failed", lambda original, stream, error: setattr(stream.file, "reserved", False))
 
 
-@mutant("reservation.leftovers-untouched", "reservation.killed-before-stream", _STARTS_EMPTY)
+@mutant("reservation.leftovers-untouched", "reservation.killed-before-stream", Swept("crash"))
 def old_reservations_cleared() -> None:
     """A new writer tidies away the reservations that it finds."""
 
@@ -116,7 +115,7 @@ def old_reservations_cleared() -> None:
         original(file)
 
 
-@mutant("reservation.leftovers-untouched", "tail.left-torn", _STARTS_EMPTY)
+@mutant("reservation.leftovers-untouched", "tail.left-torn", Swept("crash"))
 def old_tails_mended() -> None:
     """A new writer adds the missing LF to the torn streams that it finds."""
 
@@ -129,7 +128,7 @@ def old_tails_mended() -> None:
         original(file)
 
 
-@mutant("reservation.leftovers-untouched", "reservation.among-leftovers", _STARTS_EMPTY)
+@mutant("reservation.leftovers-untouched", "reservation.among-leftovers", Swept("crash"))
 def old_staging_files_cleared() -> None:
     """A new writer deletes the staging files in other writers' stores, where a capture may be under way."""
 

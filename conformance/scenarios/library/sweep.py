@@ -1,4 +1,4 @@
-"""One short workload, with each kind of fault that `sweep` knows tried at its points."""
+"""One short workload, with the main kinds of fault of `sweep` tried at its points."""
 
 from ...engine.kinds import BY_NAME
 from ..steps import begin, body, end, open_writer, request, scenario
@@ -14,7 +14,5 @@ _WORKLOAD = (
 )
 
 SCENARIOS = [
-    scenario(f"sweep.{name}", kind.about, _WORKLOAD, sweep=name)
-    for name, kind in BY_NAME.items()
-    if not kind.is_providers
+    scenario(f"sweep.{name}", kind.about, _WORKLOAD, sweep=name) for name, kind in BY_NAME.items() if kind.in_run
 ]
