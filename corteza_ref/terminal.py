@@ -27,7 +27,8 @@ def printable(text: str, *, multiline: bool = False) -> str:
 
 def printable_json(document: str) -> str:
     """Do the same for serialised JSON that has no CR between its tokens, without changing its value."""
-    if document.isascii() and "##" not in document and "\x7f" not in document:
+    # One character is found far faster than two.
+    if document.isascii() and ("#" not in document or "##" not in document) and "\x7f" not in document:
         return document
     return re.sub(_UNSAFE_IN_JSON, lambda match: f"\\u{ord(match[0]):04x}", document)
 

@@ -34,7 +34,6 @@ Record = dict[str, Any]
 _STAMP = re.compile(rb'("ts"\s*:\s*")[^"]*')
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _VALUE = re.compile(_STRING.pattern + rb'|[\[{]|[^\s,:"\[\]{}]++', re.DOTALL)
-_ALL_BUT_OPENERS = bytes(set(range(256)) - set(b"[{"))
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _COMPRESSED = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd")
@@ -185,7 +184,8 @@ def first_object(batch: Batch) -> Record | None:
 
 def _is_too_deep(data: bytes) -> bool:
     """Whether brackets outside strings nest past MAX_DEPTH. Typed decoders alone stop only at the stack's limit."""
-    if len(data.translate(None, _ALL_BUT_OPENERS)) <= MAX_DEPTH:
+    # replace() counts rare bytes several times faster than count() or translate().
+    if len(data) - len(data.replace(b"{", b"").replace(b"[", b"")) <= MAX_DEPTH:
         return False
     steps = _STRING.sub(b"", data).translate(_DEPTH_STEPS, _ALL_BUT_BRACKETS)
     return any(map(MAX_DEPTH.__lt__, accumulate(memoryview(steps).cast("b"))))

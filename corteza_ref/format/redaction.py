@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus
 
 from .credentials import find_arguments, find_credentials, has_sign, raw_signs
-from .credentials.escapes import Unescaped
+from .credentials.escapes import Span, Unescaped
 from .credentials.labelled import NAME_FIELD, VALUE_FIELD
 from .credentials.names import is_count, key_hides, name_hides, secrets_in
 from .credentials.values import Hide
@@ -31,8 +31,6 @@ _DISTINCTIVE = re.compile(rb"(?=[^0-9]*[0-9])(?=[^A-Za-z]*[A-Za-z])[\w./+=~-]{12
 _LONG_WORD = re.compile(rb"[\w./+=~-]{12,}")
 _NEVER_ESCAPED = re.compile(rb"[ !#-.0-\[\]-~]+")
 _MAX_SEPARATE_SEARCHES = 32
-_HIDDEN, _PRIVATE_KEY = b"\x01", b"\x02"
-_MARKED = re.compile(rb"[^\x00]+")
 _ASTERISKS = bytes(byte if byte in b"\r\n" else ord("*") for byte in range(256))
 _ONE_WORD = bytes.maketrans(b" \t\r\n\"'|;&", b"_" * 9)
 _MAX_ESCAPE_LAYERS = 3
@@ -42,7 +40,7 @@ _SCALARS = frozenset({type(None), bool, int, float})
 _NAME = re.compile(r"[\w./: -]{1,200}", re.ASCII)
 _PROGRAM_KEYS = ("command", "cmd", "program", "executable", "entrypoint")
 
-Place = tuple[int, int, bytes]
+Place = tuple[int, int, bool]  # Its start, its end, and whether it is a private key.
 
 
 class _Under(NamedTuple):
@@ -191,7 +189,7 @@ def _secret_arguments(program: str, items: Sequence[Any]) -> dict[int, list[Plac
         index = bisect_right(starts, start) - 1
         if index >= 0 and isinstance(items[index], str):
             offset = starts[index]
-            places.setdefault(index, []).append((start - offset, min(end - offset, len(words[index])), _HIDDEN))
+            places.setdefault(index, []).append((start - offset, min(end - offset, len(words[index])), False))
     return places
 
 
@@ -215,44 +213,49 @@ def _hide(text: str, literals: set[bytes], known: Iterable[Place] = ()) -> str:
     # Everything is found in the original and marked before anything is replaced,
     # so overlaps are hidden whole and no secret can match inside a marker.
     data = _encode(text)
-    marks = None
-    for start, end, mark in chain(known, _places(data, literals)):
-        marks = marks or bytearray(len(data))
-        marks[start:end] = mark * (end - start)
-    if marks is None:
+    marks = keys = bytearray()
+    for start, end, is_private_key in chain(known, _places(data, literals)):
+        if not marks:
+            marks, keys = bytearray(len(data) + 1), bytearray(len(data))
+        marks[start:end] = b"\1" * (end - start)
+        if is_private_key:
+            keys[start:end] = marks[start:end]
+    if not marks:
         return text
     view, position = bytearray(), 0
-    for run in _MARKED.finditer(marks):
-        view += data[position : run.start()]
-        view += (PRIVATE_KEY_MARKER if _PRIVATE_KEY in run[0] else MARKER).encode()
-        position = run.end()
+    while (start := marks.find(1, position)) >= 0:
+        view += data[position:start]
+        position = marks.find(0, start)
+        view += (MARKER if keys.find(1, start, position) < 0 else PRIVATE_KEY_MARKER).encode()
     return (view + data[position:]).decode("utf-8", "surrogatepass")
 
 
-def _places(
-    data: bytes, literals: set[bytes], *, patterns: bool = True, layers: int = _MAX_ESCAPE_LAYERS
-) -> Iterator[Place]:
-    """Search the text as it is, and again under each layer of escapes."""
-    if literals:
-        yield from _occurrences(data, literals)
-    if patterns:
-        yield from _recognised(data)
-    if layers and (plain := Unescaped(data)).text != data:
-        for start, end, mark in _places(plain.text, literals, patterns=patterns, layers=layers - 1):
-            yield *plain.original_span(start, end), mark
+def _places(data: bytes, literals: set[bytes], *, patterns: bool = True) -> Iterator[Place]:
+    """Search the text as it is, and again under each layer of escapes, wherever that has changed it."""
+    layers: list[Unescaped] = []
+    regions, learnt = [(0, len(data))], set[bytes]()
+    while True:
+        found = list(_recognised(data, regions, learnt)) if patterns else []
+        for start, end, is_private_key in chain(found, _occurrences(data, literals), _repetitions(data, learnt)):
+            for layer in reversed(layers):
+                start, end = layer.original_span(start, end)
+            yield start, end, is_private_key
+        if len(layers) == _MAX_ESCAPE_LAYERS or not (plain := Unescaped(data, regions)).has_changed:
+            return
+        layers.append(plain)
+        data, regions = plain.text, plain.changed_regions(place[:2] for place in found)
 
 
-def _recognised(data: bytes) -> Iterator[Place]:
-    learnt = set()
-    for start, end, is_private_key in find_credentials(data):
-        yield start, end, _PRIVATE_KEY if is_private_key else _HIDDEN
+def _recognised(data: bytes, regions: list[Span], learnt: set[bytes]) -> Iterator[Place]:
+    for start, end, is_private_key in find_credentials(data, regions):
+        yield start, end, is_private_key
         if _DISTINCTIVE.fullmatch(data, start, end):
             learnt.add(data[start:end])
-    # A credential that was labelled once may be repeated bare in the same text.
-    if len(learnt) > _MAX_SEPARATE_SEARCHES:
-        yield from _occurrences_of_pieces(data, learnt)
-    elif learnt:
-        yield from _occurrences(data, learnt)
+
+
+def _repetitions(data: bytes, learnt: set[bytes]) -> Iterator[Place]:
+    """A credential that was labelled once may be repeated bare in the same text."""
+    return (_occurrences_of_pieces if len(learnt) > _MAX_SEPARATE_SEARCHES else _occurrences)(data, learnt)
 
 
 def _occurrences(data: bytes, literals: set[bytes]) -> Iterator[Place]:
@@ -260,7 +263,7 @@ def _occurrences(data: bytes, literals: set[bytes]) -> Iterator[Place]:
         end = 0
         while (start := data.find(literal, end)) >= 0:
             end = start + len(literal)
-            yield start, end, _HIDDEN
+            yield start, end, False
 
 
 def _occurrences_of_pieces(data: bytes, literals: set[bytes]) -> Iterator[Place]:
@@ -271,4 +274,4 @@ def _occurrences_of_pieces(data: bytes, literals: set[bytes]) -> Iterator[Place]
     for word in _LONG_WORD.finditer(data):
         for start in range(word.start(), word.end() - size + 1):
             if data[start : start + size] in pieces:
-                yield start, start + size, _HIDDEN
+                yield start, start + size, False

@@ -53,16 +53,18 @@ class GrowingStreams(Streams):
         # A first line that is blank or torn could open any stream.
         key = hash(first_line if b'"stream_id"' in first_line else (node.name.partition(".")[0], first_line))
         self._starts = [(1, node.path)]
-        batches = self._read_on(disk, node, key, is_growing)
+        batches = self._read_on(disk, node, key, first_line, is_growing)
         if head := next(batches, None):
             yield node.path, chain([head], batches)
 
-    def _read_on(self, disk: Disk, node: Node, key: int, is_growing: bool) -> Iterator[Batch]:
+    def _read_on(self, disk: Disk, node: Node, key: int, first_line: bytes, is_growing: bool) -> Iterator[Batch]:
         start, number = self._positions.get(key, (0, 1))
 
         def chunks() -> Iterator[bytes]:
             offset, line = start, number
             for chunk in read_chunks(disk, node, start):
+                if is_growing and not opening(disk, node).startswith(first_line):
+                    return  # It was emptied and refilled just now, so this chunk is of another file.
                 if end := chunk.rfind(b"\n") + 1:
                     line += chunk.count(b"\n")
                     self._positions[key] = offset + end, line

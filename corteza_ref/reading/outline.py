@@ -167,8 +167,9 @@ class Outline:
                 yield line
                 headed = len(levels) + has_children
             if has_children:
-                children = self._database.execute(f"{_NODES} parent = ? ORDER BY time, rowid", (key,))
-                levels.append(_Level(children, chosen, line))
+                # A statement that an ancestor still reads would be compiled again, so each depth has its own.
+                query = f"{_NODES} parent = ? ORDER BY time, rowid -- {len(levels)}"
+                levels.append(_Level(self._database.execute(query, (key,)), chosen, line))
 
 
 def _storable(node: _Node) -> _Node:

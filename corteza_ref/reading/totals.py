@@ -190,9 +190,10 @@ def _ended_row(turn_id: str, turn: _Open, end: TurnEnd) -> _Row:
     start, usage, route = turn.start or _NO_START, end.usage or _NO_COUNTS, end.route
     model, provider = (route and route.model) or start.model, (route and route.provider) or start.provider
     labels = end.job_id or start.job_id, end.role or start.role, start.session_id or start.session_key, start.owner
-    parts, meanings = [], 0
-    # The turn is counted with its last share, so requests to its own model go last.
-    for request in sorted(turn.requests.values(), key=lambda request: request.requested_model == model):
+    requests, parts, meanings = list(turn.requests.values()), [], 0
+    if len(requests) > 1:  # The turn is counted with its last share, so requests to its own model go last.
+        requests.sort(key=lambda request: request.requested_model == model)
+    for request in requests:
         parts.append(request_share(request, request.usage or _NO_COUNTS))
         meanings |= input_meaning(request.provider, request.wire)
     if not parts and usage.input_tokens is not None:
@@ -200,7 +201,7 @@ def _ended_row(turn_id: str, turn: _Open, end: TurnEnd) -> _Row:
     reasoning = total_reasoning(parts) if parts else extra_reasoning(usage, {"total_tokens": usage.total_tokens})
     whole = share_of(model, provider, usage, reasoning)
     shares = divide(whole, parts)
-    is_undivided = shares is None and any((each.requested_model or model) != model for each in turn.requests.values())
+    is_undivided = shares is None and any((each.requested_model or model) != model for each in requests)
     is_partial = end.request_coverage == "partial" or end.usage_coverage in _PARTIAL
     return _Row(turn_id, True, end.ts, labels, whole, True, is_partial, meanings, shares, is_undivided)
 

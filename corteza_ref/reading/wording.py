@@ -48,7 +48,14 @@ def _word(value: object) -> str:
 
 
 def _words(*values: object) -> str:
-    return "  ".join([word for value in values if value is not None and (word := _word(value))])
+    words = []
+    for value in values:
+        if type(value) is str and len(value) <= _MAX_WORD:
+            if value:
+                words.append(value)
+        elif value is not None and (word := _word(value)):
+            words.append(word)
+    return "  ".join(words)
 
 
 def _labelled(label: str, value: object) -> str | None:
@@ -60,7 +67,8 @@ def _key(kind: str, identity: object) -> str | None:
 
 
 def _turn(record: Record) -> str | None:
-    return _key("turn", record.get("turn_id")) or _key("turn", turn_of(record))
+    turn_id = record.get("turn_id")
+    return "turn " + turn_id if turn_id and type(turn_id) is str else _key("turn", turn_of(record))
 
 
 def _call(record: Record) -> str | None:
@@ -82,7 +90,7 @@ def _payload(label: str, ref: object) -> str | None:
 
 def _usage(usage: object) -> str:
     try:
-        counts = msgspec.convert(usage, Counts)
+        counts = msgspec.convert(usage or {}, Counts)
     except (msgspec.ValidationError, UnicodeError):
         counts = read_counts(usage)
     words = "" if counts.input_tokens is None else f"{counts.input_tokens:,} in, "

@@ -3,11 +3,14 @@
 import json
 import random
 import string
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
 from corteza_ref import Redactor, audit_read
+from corteza_ref.format import credentials
+from corteza_ref.format.credentials.escapes import Unescaped
 from tests.reading.support import event, write_stream
 
 RANDOM = "q7" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=22))
@@ -203,6 +206,29 @@ def viewed(tmp_path, values):
 def test_every_kind_is_hidden_in_text(layer, tmp_path):
     views = viewed(tmp_path, [LAYERS[layer](text.replace("§", secret)) for text, secret in TEXTS])
     assert [view for view, (_, secret) in zip(views, TEXTS, strict=True) if secret[:7] in view] == []
+
+
+def test_a_long_text_hides_what_a_search_of_all_of_it_under_each_layer_would(monkeypatch):
+    dice, source = random.Random(1), Path(string.__file__).read_text().replace("\\", "")
+    long_values = [
+        'secret = """' + "line\n" * 900 + '\\u0022 """ §"""',
+        "curl -d '" + "x " * 2000 + "' \\x2du ana:§",
+        "machine a.b\n\nlogin ana\n\npassword\n\n§",
+        "kind: Secret\ndata:\n" + "  name: value\n" * 400 + "  last: §",
+        "token=Ab1§\n" + "line\n" * 900 + "%41b1§",
+    ]
+
+    def some_source():
+        return source[(start := dice.randrange(len(source))) : start + dice.choice([0, 900, 5000])]
+
+    kinds = [dice.choice(list(LAYERS.values()))(text.replace("§", secret)) for text, secret in TEXTS]
+    kinds += [text.replace("§", RANDOM) for text in long_values]
+    texts = [f"{some_source()}\n{kind}\n{some_source()}\n{dice.choice(kinds)}\n{some_source()}" for kind in kinds]
+    monkeypatch.setattr(credentials, "_PASSAGE_BYTES", 1)
+    quick = list(map(Redactor().text, texts))
+    monkeypatch.setattr(credentials, "_PASSAGE_BYTES", 1 << 30)
+    monkeypatch.setattr(Unescaped, "changed_regions", lambda layer, found: [(0, len(layer.text))])
+    assert list(map(Redactor().text, texts)) == quick
 
 
 @pytest.mark.parametrize("secret", [RANDOM, WEAK])

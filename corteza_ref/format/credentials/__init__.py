@@ -4,7 +4,7 @@ Each way of finding one has a sign: a simple pattern that matches wherever it co
 line of JSON alike. One RE2 pass over the signs dismisses most input, and RE2 does all searching, so time is linear.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,10 +12,13 @@ import re2
 
 from . import escapes, names
 from .engines import matcher, re2_options, searcher
+from .escapes import Span
 from .labelled import find_labelled
 from .patterns import COMMANDS, PATTERNS, PRIVATE_KEYS, Pattern
 
 _ALL = (*PATTERNS, *COMMANDS, *PRIVATE_KEYS)
+_PASSAGE_BYTES = 16 * 1024
+_OVERLAP_BYTES = 1024
 
 
 class Found(NamedTuple):
@@ -29,13 +32,34 @@ def has_sign(text: bytes) -> bool:
     return bool(_signs().Match(text))
 
 
-def find_credentials(text: bytes) -> Iterator[Found]:
-    """Yield the place of each credential, in no order. Places may overlap."""
-    for index in _signs().Match(text) or ():
-        if index == len(_ALL):
-            yield from (Found(*span) for span in find_labelled(text))
-        elif index < len(_ALL):
-            yield from _matches(_ALL[index], text)
+def find_credentials(text: bytes, regions: Sequence[Span]) -> Iterator[Found]:
+    """Yield the place of each credential that shows in these regions, and perhaps others. Places may overlap."""
+    has_names, matching = False, set[int]()
+    for start, end in (passage for region in regions for passage in _passages(text, *region)):
+        passage = text[start:end]
+        for index in _signs().Match(passage) or ():
+            has_names |= index == len(_ALL)
+            is_new = index < len(_ALL) and index not in matching
+            if is_new and (len(passage) == len(text) or searcher(_ALL[index].regex).search(passage)):
+                matching.add(index)
+    if has_names:
+        yield from (Found(*span) for span in find_labelled(text, regions))
+    for index in matching:
+        yield from _matches(_ALL[index], text)
+
+
+def _passages(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """A long text has the signs of many patterns, and a passage those of few.
+
+    Passages end at blank lines, and overlap by whole paragraphs. Only a few words of a pattern can stand around a
+    blank line, unless it is a private key, which shows by its first or last line alone.
+    """
+    while (cut := text.find(b"\n\n", start + _PASSAGE_BYTES, end)) >= 0:
+        if (overlap := text.find(b"\n\n", cut + _OVERLAP_BYTES, end)) < 0:
+            break
+        yield start, overlap + 1
+        start = cut
+    yield start, end
 
 
 def find_arguments(command: bytes) -> Iterator[Found]:

@@ -5,14 +5,13 @@ value that is then skipped, so time stays linear.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from .engines import matcher, searcher
+from .escapes import Span
 from .names import NAME_END, name_hides
 from .values import Hide
-
-Span = tuple[int, int]
 
 _NEAR = 200  # How far from a name its line's start, or a sibling field, is looked for.
 _FAR = 8192  # How far a closing tag is.
@@ -71,9 +70,10 @@ class _Label(NamedTuple):
         return bool(matcher(rf"""{_MARGIN}(?:export |(?:const|let|var) )?["']?""").fullmatch(self.before))
 
 
-def find_labelled(text: bytes) -> Iterator[Span]:
-    covered = 0
-    for match in searcher(NAME_END).finditer(text):
+def find_labelled(text: bytes, regions: Iterable[Span]) -> Iterator[Span]:
+    """The values of the names that stand in these regions."""
+    covered, names = 0, searcher(NAME_END).finditer
+    for match in (match for region in regions for match in names(text, *region)):
         start, end = match.span()
         # A name well inside a hidden value has its own value in there too.
         if end + 8 < covered and not matcher(rf"{_ASSIGN}\s*+{_QUOTE}[\w./+=~-]{{12}}").match(text, end, covered + 16):

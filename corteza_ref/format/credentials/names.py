@@ -47,6 +47,7 @@ def _not_after(prefix: str) -> str:
 
 
 _CERTAIN_PATTERN = "|".join(name.replace(" ", "[_. -]?") for name in _CERTAIN)
+_CERTAIN_ENDS = tuple(name.split()[-1] for name in _CERTAIN)  # Most commands then never compile that pattern.
 _SHORT_WORDS = "|".join(word for word in _PASSWORD_WORDS + _DOUBTFUL_WORDS if word != "key")
 _OTHER_ENDS = rf"(?i:(?:{_CERTAIN_PATTERN}|{_SHORT_WORDS})(?:{_VARIANT})?|key(?:{_VARIANT}))"
 _OTHER_ENDS += rf"|(?:{_VARIABLE_WORDS})(?:_[A-Z0-9]+){{1,3}}"
@@ -124,7 +125,7 @@ def _by_ending(name: str) -> Hide | None:
     if not re.search(r"[A-Za-z]\Z", name):
         return None
     before, last = ["", *_words(name)][-2:]
-    if re.search(rf"(?ai)(?:{_CERTAIN_PATTERN})\Z", name):
+    if name.lower().endswith(_CERTAIN_ENDS) and re.search(rf"(?ai)(?:{_CERTAIN_PATTERN})\Z", name):
         return None if re.fullmatch("(?i)(?:sync|pagination)_?token|--no-.*", name) else Hide.ANY
     if last in _PASSWORD_WORDS:
         if before in _ORDINARY_PASSES:

@@ -144,7 +144,8 @@ _AFTER_USER = rf"""(?:{_SPACE}|=)?(?:"[^\s":%]*[:%]([^"\n]+)|'[^\s':%]*[:%]([^'\
 
 def _command(tools: str, argument: str, rest: str = _REST) -> Pattern:
     start = rf"""(?:^|[^\w-])(?:{tools})(?:\.exe)?(?:(?:[ \t]|["']){rest})??"""
-    return Pattern(rf"{_WORD_START}(?:{tools})\b", rf"""{start}(?:{_SPACE}|\[\s*["']){argument}""")
+    sign = rf"""{_WORD_START}(?:{tools})(?:\.exe|[\s"',\[\\])"""
+    return Pattern(sign, rf"""{start}(?:{_SPACE}|\[\s*["']){argument}""")
 
 
 _LOGIN = rf"login\b{_REST}{_SPACE}"
