@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from .drivers.program import Program, ProgramDriver, UnsweepableError
 from .engine.clean import CleanRuns
@@ -96,8 +96,7 @@ class _Sweep:
             in_full=kinds if settings.selection.scenarios else {entry.fault for entry in entries if entry.fault},
         )
         self.plan.judges_clean = True
-        excuses = settings.baseline.reasons() if settings.baseline else {}
-        self.groups = FindingGroups(self._replay_command, lambda rule, kind: excuses.get(("sweep", rule, kind)))
+        self.groups = FindingGroups(self._replay_command)
         self.series = Series(
             driver,
             self.clean,
@@ -164,8 +163,8 @@ class _Sweep:
 
     def _should_stop(self, outcome: Outcome, case: Case) -> bool:
         """For --fail-fast, or for a hang, which would recur at great cost."""
-        fatal = structs.replace(self.settings, fail_fast=True).stoppers("sweep", outcome.kind)
-        return "host.finishes" in outcome.rules & fatal or self.settings.stops_after("sweep", case)
+        hung = "host.finishes" in outcome.rules and "host.finishes" in self.settings.blocks("sweep", case)
+        return hung or self.settings.stops_after("sweep", case)
 
     def _notes(self) -> Iterator[str]:
         plan, seed = self.plan, self.options.seed

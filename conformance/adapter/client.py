@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import subprocess
 import time
@@ -11,13 +12,14 @@ from functools import partial
 from typing import NoReturn, TypeVar
 
 import msgspec
+from msgspec import structs
 
 from corteza_ref.format.lines import LimitError, MalformedError, parse_json
 
 from ..faults.subject import Subject
 from ..wording import clip, ending
 from . import protocol
-from .diagnoses import AdapterError
+from .diagnoses import BANNER_HINT, AdapterError, is_launchers_banner
 from .pipes import FloodError, Pipes
 from .protocol import Hello, Message
 from .watchers import watcher
@@ -26,6 +28,7 @@ _MAX_EFFECTS = 100
 _GRACE_SECONDS = 2.0
 _QUOTED_CHARS = 300
 _STDERR_LINES = 20
+_NOISE_LINES = 5
 _SHOWN_BYTES = 2000
 _POLL_SECONDS = 0.25
 
@@ -124,6 +127,7 @@ class Client:
             raise self._diagnosis("adapter-flood", f"The adapter wrote {flood}.") from None
         if line is None:
             self._diagnose_exit()
+        line = line.removeprefix(codecs.BOM_UTF8)
         self.conversation.append(b"< " + line[:_SHOWN_BYTES])
         try:
             message = parse_json(line)
@@ -132,9 +136,7 @@ class Client:
         except MalformedError:
             message = None
         if not isinstance(message, dict) or not message.keys() & {"id", "result", "error", "effect"}:
-            raise self._diagnosis(
-                "adapter-noise", f"Awaiting the answer to `{self._command}`, stdout had {_quoted(line)}"
-            )
+            self._diagnose_noise(line)
         if message.get("id") != self._id:
             raise self._diagnosis(
                 "adapter-wrong-id", f"`{self._command}` had the id {self._id}, but then came {_quoted(line)}"
@@ -146,6 +148,20 @@ class Client:
     def _validate_result(self, command: Message, message: Message) -> None:
         if "result" in message and (flaw := protocol.flaw_in_result(command, message["result"], self._profiles)):
             raise self._diagnosis("adapter-bad-message", f"The answer to `{self._command}` is not valid: {flaw}")
+
+    def _diagnose_noise(self, line: bytes) -> NoReturn:
+        """A launcher's banner may open with a blank line, so what follows is shown too."""
+        lines = [line]
+        while len(lines) < _NOISE_LINES and (later := self._late_line(_POLL_SECONDS)) is not None:
+            if _as_object(later) is not None:
+                break
+            lines.append(later)
+        self.conversation += [b"< " + each[:_SHOWN_BYTES] for each in lines[1:]]
+        shown = ", ".join(_quoted(each) for each in lines if each.strip()) or _quoted(line)
+        error = self._diagnosis("adapter-noise", f"Awaiting the answer to `{self._command}`, stdout had {shown}")
+        if self._command == "hello" and is_launchers_banner(lines):
+            error.problem = structs.replace(error.problem, hint=BANNER_HINT)
+        raise error
 
     def _diagnose_silence(self, timeout: float) -> NoReturn:
         self._diagnose_unterminated()
@@ -168,7 +184,7 @@ class Client:
         raise self._diagnosis("adapter-exited", f"The adapter {how} before it answered `{self._command}`.")
 
     def _diagnose_unterminated(self) -> None:
-        rest = bytes(self._pipes.unterminated)
+        rest = bytes(self._pipes.unterminated).removeprefix(codecs.BOM_UTF8)
         if _as_object(rest) is not None:
             raise self._diagnosis(
                 "adapter-no-newline", f"The answer to `{self._command}` has no LF at its end: {_quoted(rest)}"

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+
 from ..model.results import Problem
 
 HINTS = {
@@ -16,6 +19,16 @@ HINTS = {
     "adapter-wrong-id": "Copy the command's `id` into its answer and its effects, and answer each command once.",
     "adapter-bad-message": "Compare the message with docs/adapter-protocol.md and schemas/adapter/.",
 }
+
+BANNER_HINT = (
+    "That is the launcher's banner, and not the adapter's. Silence it with -s (--silent), as in `npm run -s adapter`, "
+    "or start the adapter directly."
+)
+_BANNER = re.compile(rb"> \S|yarn run v")  # npm and pnpm echo the script's name and command after a `>`
+
+
+def is_launchers_banner(lines: Iterable[bytes]) -> bool:
+    return any(_BANNER.match(line) for line in lines)
 
 
 class AdapterError(Exception):

@@ -48,7 +48,7 @@ def command(config: AdapterConfig, seed: int | None, budget: float, save_to: Pat
     Example:
       corteza-conformance explore --budget 300 -- node adapter.js
     """
-    known = {rule for command, rule, _ in settings.baseline.reasons() if command == "run"} if settings.baseline else ()
+    known = settings.known_to_fail("run")
     started = time.monotonic()
     with progress("Exploring") as bar:
 

@@ -25,7 +25,7 @@ NOT_FOR_SINGLE_SCENARIOS = ("--jobs", "--fail-fast", "--write-baseline", "--scen
 @adapter_options
 @gate_options_without("--baseline", *NOT_FOR_SINGLE_SCENARIOS)
 def command(file: Path, config: AdapterConfig, settings: Settings) -> None:
-    """Play a scenario that `explore` saved, or each one in a folder.
+    """Play a scenario that `explore` saved or that a report's evidence kept, or each one in a folder.
 
     \b
     Example:

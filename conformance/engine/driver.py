@@ -12,6 +12,7 @@ from ..evidence.observation import Observation
 from ..evidence.snapshot import Snapshot, as_evidence
 from ..faults.model import Fault, FileCall
 from .snapshots import CallFilter, SnapshotLog
+from .timeline import Timeline
 
 
 class Recording(Struct, kw_only=True):
@@ -48,8 +49,8 @@ class Recording(Struct, kw_only=True):
         return 100 * sum(map(len, states)) + sum(len(entry.content or b"") for entry in entries.values())
 
     def evidence(self, disk: Snapshot) -> dict[str, bytes]:
-        """The files that a report keeps: this state of the directory, the logs and the traced calls."""
-        trace = os.fsencode("".join(map(_trace_line, self.trace)))
+        """The files that a report keeps: this state of the directory, the logs and the timeline."""
+        trace = os.fsencode("".join(f"{line}\n" for each in self.observations for line in Timeline(each).in_full()))
         return as_evidence(disk) | self.logs | ({"trace.txt": trace} if trace else {})
 
 
@@ -64,10 +65,3 @@ class Driver(Protocol):
 
     def restart(self, leftovers: Snapshot) -> Recording:
         """Start the writer with no fault, in a directory that holds what an earlier one left."""
-
-
-def _trace_line(call: FileCall) -> str:
-    size = f" {len(call.data)} bytes" if call.operation == "write" else ""
-    cut = "" if call.written is None else f" after {call.written} bytes"
-    injected = f"  <- {call.injected}{cut}" if call.injected else ""
-    return f"{call.pid} {call.operation} {call.path}{size}{injected}\n"

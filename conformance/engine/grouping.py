@@ -1,9 +1,9 @@
-"""From many outcomes to a case for each kind of fault, and one finding for each cause."""
+"""From many outcomes to a case for each kind of fault, in which like findings are counted and not repeated."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
 from msgspec import structs
@@ -14,21 +14,12 @@ from .trials import Outcome
 
 _PARTICULARS = re.compile(r"\S*\d\S*")  # ids, hashes and counts
 
-Cause = tuple[str, str]
-
 
 class FindingGroups:
-    """A cause is shown by its first, mildest fault. Every case that it breaks lists that same finding.
+    """`replay` gives the command that repeats an outcome."""
 
-    `replay` gives the command that repeats an outcome. `excuse` takes a rule and a kind, and gives the baseline's
-    reason, if any: an excused breach is never grouped with one that is not.
-    """
-
-    def __init__(
-        self, replay: Callable[[Outcome], str], excuse: Callable[[str, str], str | None] = lambda rule, kind: None
-    ) -> None:
+    def __init__(self, replay: Callable[[Outcome], str]) -> None:
         self._replay = replay
-        self._excuse = excuse
         self.clear()
 
     def clear(self) -> None:
@@ -36,7 +27,7 @@ class FindingGroups:
         self.cells: dict[tuple[int, str], SweepCell] = {}
         self.tried: Counter[str] = Counter()
         self.fired: Counter[str] = Counter()
-        self._firsts: dict[tuple[Cause, str | None], Finding] = {}
+        self._firsts: defaultdict[tuple[object, ...], list[Finding]] = defaultdict(list)
 
     def case(self, kind: str) -> Case:
         return self.cases.setdefault(kind, Case(name=kind, baseline_key=kind, about=ABOUT.get(kind, "")))
@@ -48,29 +39,29 @@ class FindingGroups:
         case.seconds += outcome.seconds
         self.tried[outcome.kind] += 1
         self.fired[outcome.kind] += outcome.fired
-        known = set(map(_wording, without_fault))
+        known = {_wording(each): each for each in without_fault}
         findings = [each for each in outcome.findings if not (CLEAN in self.cases and _wording(each) in known)]
-        firsts = len(self._firsts)
+        listed = len(case.findings)
         for finding in findings:
-            self._count(finding, outcome, None if _wording(finding) in known else outcome.fault)
-        if len(self._firsts) > firsts:
-            _keep_evidence(case, outcome)
+            if clean := known.get(_wording(finding)):
+                self._count(structs.replace(finding, conditions=clean.conditions, follows=clean.follows), outcome)
+            else:
+                self._count(structs.replace(finding, fault=outcome.fault, call=outcome.call), outcome)
+        if outcome.evidence and (new := case.findings[listed:]):
+            folder = _keep_evidence(case, outcome)
+            for finding in new:
+                finding.evidence = folder
         if outcome.point is not None:
             self._mark(outcome, outcome.point, {finding.rule for finding in findings})
 
-    def _count(self, finding: Finding, outcome: Outcome, fault: str | None) -> None:
-        kind = outcome.kind
-        key = _cause(finding, outcome), self._excuse(finding.rule, kind)
-        first = self._firsts.get(key)
-        if first is None:
-            first = structs.replace(finding, scenario=kind, fault=fault, replay=self._replay(outcome))
-            self._firsts[key] = first
-            self.case(kind).findings.append(first)
-            return
-        first.occurrences += 1
-        if kind not in (first.scenario, *first.also_in):
-            first.also_in += (kind,)
-            self.case(kind).findings.append(first)
+    def _count(self, finding: Finding, outcome: Outcome) -> None:
+        alike = self._firsts[outcome.kind, finding.rule, finding.symptom, finding.call, finding.follows]
+        if first := next((each for each in alike if {*each.conditions} <= {*finding.conditions}), None):
+            first.occurrences += 1
+        else:
+            finding.scenario, finding.replay = outcome.kind, self._replay(outcome)
+            alike.append(finding)
+            self.case(outcome.kind).findings.append(finding)
 
     def _mark(self, outcome: Outcome, point: int, rules: set[str]) -> None:
         earlier = self.cells.get((point, outcome.kind))
@@ -80,24 +71,16 @@ class FindingGroups:
         )
 
 
-def _cause(finding: Finding, outcome: Outcome) -> Cause:
-    if finding.rule == "host.exit-status":
-        # The same end of stderr is one bug. With none, a failure at the stream and one at the store are two.
-        stderr = "\n".join((finding.found or "").split("\n")[1:][-3:])
-        return finding.rule, _PARTICULARS.sub("#", stderr) or outcome.place or ""
-    if finding.rule == "record.schema" or outcome.kind == CLEAN:
-        return _wording(finding)
-    return finding.rule, ""
-
-
-def _wording(finding: Finding) -> Cause:
+def _wording(finding: Finding) -> tuple[str, str]:
     return finding.rule, _PARTICULARS.sub("#", finding.message)
 
 
-def _keep_evidence(case: Case, outcome: Outcome) -> None:
+def _keep_evidence(case: Case, outcome: Outcome) -> str | None:
+    """Returns its folder among the case's files, if it has one to itself."""
     folder = ""
     if outcome.point is not None:
         name, taken = f"call-{outcome.point + 1}", {path.partition("/")[0] for path in case.evidence}
         names = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 2)))  # a call has several crash states
         folder = next(f"{each}/" for each in names if each not in taken)
     case.evidence |= {folder + path: content for path, content in outcome.evidence.items()}
+    return folder.rstrip("/") or None

@@ -37,6 +37,10 @@ class Point(Struct, kw_only=True):
         return f"{self.call.place}:{self.call.operation}:{self.occurrence}"
 
     @property
+    def sort_of_call(self) -> str:
+        return f"{self.call.place} {self.call.operation}"
+
+    @property
     def names(self) -> tuple[str, ...]:
         """A write that begins a record also has a name such as `stream:write:request_end:2`."""
         by_meaning = f"stream:write:{self.record_type}:{self.occurrence_of_type}"

@@ -11,13 +11,15 @@ from msgspec import Struct, field, structs
 
 from ..evidence.excerpts import attach_excerpts
 from ..evidence.observation import Observation
-from ..evidence.snapshot import Snapshot
-from ..faults.model import Fault, FileCall, Place
+from ..faults.model import Fault, FileCall
 from ..faults.places import is_payload
 from ..faults.wording import describe
 from ..model.results import Finding, Summary
+from ..rules.catalogue import CATALOGUE
+from ..rules.consequences import link
 from ..rules.judgement import Judgement
 from .blind_spots import unseen_files
+from .conditions import conditions_of, went_unnoticed
 from .crashes import CrashState
 from .driver import Driver, Recording
 from .judging import Expected, judge, judge_crash
@@ -25,6 +27,7 @@ from .kinds import CLEAN, CRASH
 from .plan import Trial
 from .points import is_change
 from .snapshots import MAX_STATES
+from .timeline import Timeline
 
 
 class Outcome(Struct, kw_only=True):
@@ -35,7 +38,7 @@ class Outcome(Struct, kw_only=True):
     fault: str | None = None
     fired: bool = True
     unfired: Sequence[Fault] = ()
-    place: Place | None = None  # of the last call that failed
+    call: str | None = None  # the sort of call that its point is
     exercised: set[str] = field(default_factory=set)
     findings: list[Finding] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
@@ -57,7 +60,9 @@ class TrialRunner(Struct, frozen=True):
 
     def attempt(self, trial: Trial) -> Outcome:
         started = time.monotonic()
-        outcome = Outcome(kind=trial.kind, point=trial.point.index if trial.point else None)
+        outcome = Outcome(kind=trial.kind)
+        if trial.point:
+            outcome.point, outcome.call = trial.point.index, trial.point.sort_of_call
         if trial.leftovers is not None:
             recording = self.driver.restart(trial.leftovers)
             outcome.fault = trial.describe()
@@ -65,11 +70,8 @@ class TrialRunner(Struct, frozen=True):
         else:
             recording = self.driver.run_faulted(trial.faults, _Erasures() if trial.faults else None)
             outcome.fault = "; then ".join(dict.fromkeys(map(describe, recording.fired))) or None
-            outcome.fired, outcome.unfired = (
-                any(fault.places != ("stderr",) for fault in recording.fired),
-                recording.unfired,
-            )
-            outcome.place = next((call.place for call in reversed(recording.trace) if call.injected), None)
+            outcome.fired = any(fault.places != ("stderr",) for fault in recording.fired)
+            outcome.unfired = recording.unfired
             if outcome.fired or not trial.faults:  # a run that missed its fault says nothing of that fault
                 self._judge(outcome, recording, recording.observations, self.expected)
         outcome.unseen = unseen_files(recording)
@@ -88,8 +90,15 @@ class TrialRunner(Struct, frozen=True):
 
     def judge_crash(self, state: CrashState, clean: Recording) -> Outcome:
         started = time.monotonic()
-        outcome = Outcome(kind=CRASH.name, point=state.point.index, fault=describe(state.fault))
-        self._note(outcome, judge_crash(state.snapshot, clean.observations[0]), clean, state.snapshot)
+        outcome = Outcome(
+            kind=CRASH.name, point=state.point.index, call=state.point.sort_of_call, fault=describe(state.fault)
+        )
+        judgement = judge_crash(state.snapshot, clean.observations[0])
+        outcome.exercised = judgement.exercised
+        if judgement.findings:
+            killed = structs.replace(state.point.call, injected="kill", written=state.cut)
+            seen = Observation(after=state.snapshot, trace=[*clean.trace[: state.point.index], killed], killed=True)
+            self._explain(outcome, judgement, structs.replace(clean, observations=[seen]), seen)
         outcome.seconds = time.monotonic() - started
         return outcome
 
@@ -98,14 +107,23 @@ class TrialRunner(Struct, frozen=True):
     ) -> None:
         for index, observation in enumerate(observations):
             judgement, outcome.summary = judge(observation, expected[index] if expected else None)
-            host_files = observation.conversation.host_files if observation.conversation else {}
-            self._note(outcome, judgement, recording, observation.after | host_files)
+            outcome.exercised |= judgement.exercised
+            if judgement.findings:
+                self._explain(outcome, judgement, recording, observation)
 
-    def _note(self, outcome: Outcome, judgement: Judgement, recording: Recording, disk: Snapshot) -> None:
-        attach_excerpts(judgement.findings, disk)
-        outcome.exercised |= judgement.exercised
-        outcome.findings += judgement.findings
-        if self.keep_evidence and judgement.findings and not outcome.evidence:
+    def _explain(self, outcome: Outcome, judgement: Judgement, recording: Recording, seen: Observation) -> None:
+        """Add the findings, with what led to them."""
+        findings, disk = judgement.findings, seen.after | (seen.conversation.host_files if seen.conversation else {})
+        attach_excerpts(findings, disk)
+        conditions, timeline, shown = conditions_of(seen, recording.fired), Timeline(seen), set()
+        for finding in findings:
+            finding.conditions = conditions
+            if (finding.rule, finding.symptom) not in shown:  # later ones are only counted
+                shown.add((finding.rule, finding.symptom))
+                finding.timeline = timeline.around(finding)
+        link(findings, CATALOGUE, unnoticed=went_unnoticed(judgement))
+        outcome.findings += findings
+        if self.keep_evidence and not outcome.evidence:
             outcome.evidence = recording.evidence(disk)
 
 

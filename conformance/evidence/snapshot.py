@@ -72,8 +72,9 @@ class Memory:
 
 
 def as_evidence(snapshot: Snapshot) -> dict[str, bytes]:
-    """The regular files, by the paths under which a report keeps them."""
-    return {f"audit/{path}": entry.content for path, entry in snapshot.items() if entry.content is not None}
+    """The regular files and the directories, by the paths under which a report keeps them. A directory's ends in /."""
+    folders = {f"audit/{path}/": b"" for path, entry in snapshot.items() if stat.S_ISDIR(entry.mode)}
+    return folders | {f"audit/{path}": entry.content for path, entry in snapshot.items() if entry.content is not None}
 
 
 def restore_snapshot(snapshot: Snapshot, root: Path) -> None:

@@ -61,7 +61,7 @@ def replay(config: AdapterConfig, paths: Sequence[Path]) -> Examination:
             case = _replay(runner, structs.replace(scenario, id=str(path)), path, examination)
             if case.skipped and not case.findings:
                 case.problem = Problem("not-replayed", f"{path} proves nothing here: {case.skipped}.")
-            elif not case.problem:
+            elif rule and not case.problem:
                 broken = rule in {finding.rule for finding in case.findings}
                 examination.notes.append(f"{path}: {rule} {'still fails' if broken else 'no longer fails'}.")
             examination.cases.append(case)

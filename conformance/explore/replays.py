@@ -13,6 +13,7 @@ import msgspec
 from ..evidence.schemas import violation
 from ..faults.abilities import flaw_in
 from ..rules.catalogue import current_id
+from ..scenarios.library import LIBRARY
 from ..scenarios.model import HANDLE_MADE_BY, PLACEHOLDER, Arm, Restart, Scenario, Send
 from ..scenarios.steps import AUDIT_DIR
 from ..small_files import read_small_file
@@ -37,23 +38,43 @@ def save_replay(folder: Path, scenario: Scenario, *, rule: str, seed: int) -> Pa
     return path
 
 
-def load_replay(path: Path) -> tuple[Scenario, str]:
-    """The scenario, and the rule that it broke when it was saved."""
+def load_replay(path: Path) -> tuple[Scenario, str | None]:
+    """The scenario, and the rule that it broke when it was saved. The `scenario.json` of evidence names no rule."""
     try:
         document = json.loads(read_small_file(path))
+        if isinstance(document, dict) and "steps" in document:
+            return _kept_in_evidence(document), None
         version = document.get("version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > VERSION:
             raise ReplayError(f"it has format version {version}, and this release reads up to {VERSION}")
-        if flaw := violation("replay.json", document):
-            raise ReplayError(flaw.message)
-        scenario = msgspec.json.decode(msgspec.json.encode(document["scenario"]), type=Scenario)
-        if problem := next(_flaws(scenario), None):
-            raise ReplayError(problem)
+        scenario = _validated(document)
     except OSError as error:
         raise ReplayError(f"cannot read {path}: {error.strerror}") from None
     except (ReplayError, ValueError, RecursionError) as error:
         raise ReplayError(f"{path} is not a replay file that can be played: {error}") from None
     return scenario, current_id(document["rule"])
+
+
+def _kept_in_evidence(document: dict[str, Any]) -> Scenario:
+    """The suite's own scenarios may plant files and set variables, which is not allowed to any other."""
+    own: Scenario | None = LIBRARY.get(str(document.get("id")))
+    if own and document == json.loads(msgspec.json.encode(own)):
+        return own
+    try:
+        return _validated({"version": VERSION, "rule": "none", "seed": 0, "scenario": document})
+    except ReplayError as error:
+        if own is None:
+            raise
+        raise ReplayError(f"{error}. It differs from this release's scenario; use `run --scenario {own.id}`") from None
+
+
+def _validated(document: Any) -> Scenario:
+    if flaw := violation("replay.json", document):
+        raise ReplayError(flaw.message)
+    scenario = msgspec.json.decode(msgspec.json.encode(document["scenario"]), type=Scenario)
+    if problem := next(_flaws(scenario), None):
+        raise ReplayError(problem)
+    return scenario
 
 
 def _flaws(scenario: Scenario) -> Iterator[str]:

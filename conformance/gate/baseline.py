@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,12 +12,13 @@ from msgspec import Meta, Struct, structs
 
 from corteza_ref.private_files import replace_file
 
-from ..model.results import Command
+from ..model.results import Command, Finding, main_part
 from ..rules.catalogue import current_id
 from ..small_files import read_small_file
 from .errors import SettingsError
+from .version_1 import NAMED_IN_VERSION_1
 
-VERSION = 1
+VERSION = 2
 
 Words = Annotated[str, Meta(pattern=r"\S")]
 
@@ -30,6 +32,8 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     rule: Words
     scenario: Words | None = None
     fault: Words | None = None
+    symptom: str | None = None  # the one way of breaking the rule that it excuses. With none, it excuses every way
+    calls: tuple[Words, ...] = ()  # the sorts of call at which a sweep's faults brought that about
     reason: Words
 
     def __post_init__(self) -> None:
@@ -41,27 +45,59 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
         return "run" if self.scenario else "sweep" if self.fault else "check", self.rule, self.scenario or self.fault
 
     @classmethod
-    def at(cls, key: Key, reason: str) -> Entry:
+    def at(cls, key: Key, reason: str, symptom: str | None = None) -> Entry:
         command, rule, where = key
         if command == "sweep":
-            return cls(rule=rule, fault=where, reason=reason)
-        return cls(rule=rule, scenario=where, reason=reason)
+            return cls(rule=rule, fault=where, symptom=symptom, reason=reason)
+        return cls(rule=rule, scenario=where, symptom=symptom, reason=reason)
 
 
-class Baseline(Struct, frozen=True):
+class Baseline(Struct, frozen=True, dict=True):
     path: str
     entries: tuple[Entry, ...] = ()
 
-    def reasons(self) -> dict[Key, str]:
-        """An entry for a kind of fault also excuses that kind's variations, such as its other errnos."""
-        own = {entry.key: entry.reason for entry in self.entries}
-        swept = [entry for entry in self.entries if entry.fault]
-        if not swept:
-            return own
-        from ..engine.kinds import KINDS
+    def excuse(self, command: Command, where: str | None, finding: Finding) -> str | None:
+        """The reason for which a finding in this scenario or kind of fault is accepted, if it is."""
+        for entry in self._for(command, finding.rule, where):
+            if entry.symptom is None or (entry.symptom == finding.symptom and self._knows_call(command, finding)):
+                return entry.reason
+        is_listed = bool(self._for(command, finding.rule, where))
+        for rule, symptom in finding.follows:
+            for entry in self._for(command, rule, where):
+                if entry.symptom is None or (is_listed and main_part(entry.symptom) == symptom):
+                    return entry.reason
+        return None
 
-        varied = ((entry, kind) for entry in swept for kind in KINDS if kind.like == entry.fault)
-        return {("sweep", entry.rule, kind.name): entry.reason for entry, kind in varied} | own
+    def _for(self, command: Command, rule: str, where: str | None) -> list[Entry]:
+        entries = self._by_rule.get((command, rule), [])
+        is_new = where is not None and where not in NAMED_IN_VERSION_1[command]
+        places = {where, _varied_from(where)} if entries and command == "sweep" else {where}
+        return [each for each in entries if each.key[2] in places or (is_new and self._is_of_version_1(each))]
+
+    def _is_of_version_1(self, entry: Entry) -> bool:
+        """Such an entry also covers the scenarios and kinds of fault that came later, which it could not name."""
+        command, _, where = entry.key
+        return entry.symptom is None and where in NAMED_IN_VERSION_1[command]
+
+    def _knows_call(self, command: Command, finding: Finding) -> bool:
+        """Under any kind of fault, since another sample may put this kind at another of those calls."""
+        alike = (each for each in self._by_rule[command, finding.rule] if each.symptom == finding.symptom)
+        calls = {call for entry in alike for call in entry.calls}
+        return finding.call is None or not calls or finding.call in calls
+
+    @cached_property
+    def _by_rule(self) -> dict[tuple[Command, str], list[Entry]]:
+        grouped: dict[tuple[Command, str], list[Entry]] = {}
+        for entry in self.entries:
+            grouped.setdefault(entry.key[:2], []).append(entry)
+        return grouped
+
+
+def _varied_from(kind: str | None) -> str | None:
+    """An entry for a kind of fault also excuses that kind's variations, such as its other errnos."""
+    from ..engine.kinds import BY_NAME
+
+    return (BY_NAME[kind].like if kind in BY_NAME else None) or kind
 
 
 class _File(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -75,7 +111,7 @@ def read_baseline(path: str) -> Baseline:
         document = json.loads(text, object_pairs_hook=_without_repeats)
         version = document.get("version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > VERSION:
-            raise ValueError(f"it has version {version}, and this release reads version {VERSION}; upgrade")
+            raise ValueError(f"it has version {version}, and this release reads up to {VERSION}; upgrade")
         entries = msgspec.convert(document, _File).expected_failures
     except FileNotFoundError:
         raise SettingsError(f"the baseline {path} does not exist; --write-baseline makes one") from None
@@ -86,7 +122,7 @@ def read_baseline(path: str) -> Baseline:
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise SettingsError(f"cannot use the baseline {path}: {error}") from None
     migrated = (structs.replace(entry, rule=current_id(entry.rule)) for entry in entries)
-    return Baseline(path, tuple({entry.key: entry for entry in migrated}.values()))
+    return Baseline(path, tuple({(entry.key, entry.symptom): entry for entry in migrated}.values()))
 
 
 def baseline_to_update(path: str) -> Baseline:
@@ -101,7 +137,9 @@ def baseline_to_update(path: str) -> Baseline:
 
 def write_baseline(baseline: Baseline) -> None:
     """Sorted and indented, for small diffs. A file that was there keeps its mode; a new one is there to be shared."""
-    ordered = sorted(baseline.entries, key=lambda entry: (entry.rule, entry.scenario or "", entry.fault or ""))
+    ordered = sorted(
+        baseline.entries, key=lambda entry: (entry.rule, entry.scenario or "", entry.fault or "", entry.symptom or "")
+    )
     document = msgspec.to_builtins(_File(version=VERSION, expected_failures=tuple(ordered)))
     text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     target = Path(baseline.path).resolve()

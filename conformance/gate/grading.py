@@ -21,15 +21,13 @@ from ..model.report import (
 )
 from ..model.results import BlindSpot, Case, Examination, Problem
 from ..rules.catalogue import CATALOGUE
-from ..rules.rule import HEADLINE_AREAS
 from ..wording import some
-from .causes import causes_of
+from .causes import gather
 from .excuses import find_faults
 from .redaction import redacted
 from .selection import Selection, required_by
-from .settings import Settings, key_of, place_of
+from .settings import Settings, place_of
 
-_SEVERITY = {"error": 0, "warning": 1, "note": 2}
 _ACCEPTING = "--allow-partial accepts a partial verdict."
 
 
@@ -48,7 +46,7 @@ def grade(
     listed = settings.rules(examination.command)
     judged = judged_rules(examination, settings)
     by_case = _graded_findings(examination, settings, judged)
-    findings = sorted((each for each in chain(*by_case) if each.case not in each.also_in), key=_worst_first)
+    causes, findings = gather([*chain(*by_case)], examination.command)
     violated = any(finding.blocking for finding in findings)
     stopped = violated and settings.fail_fast
 
@@ -81,7 +79,7 @@ def grade(
         verdict=verdict,
         exit_status=EXIT_STATUS[verdict],
         summary=examination.summary,
-        causes=causes_of(findings),
+        causes=causes,
         findings=findings,
         rules=rules,
         cases=[_case_result(case, found) for case, found in zip(examination.cases, by_case, strict=True)],
@@ -134,24 +132,17 @@ def _blind_spots(examination: Examination, judged: set[str]) -> list[Problem]:
 
 
 def _graded_findings(examination: Examination, settings: Settings, judged: set[str]) -> list[list[GradedFinding]]:
-    reasons = settings.baseline.reasons() if settings.baseline else {}
     by_case: list[list[GradedFinding]] = []
     for case in examination.cases:
         by_case.append([])
         for finding in case.findings:
             if finding.rule in judged:
-                excused = reasons.get(key_of(examination.command, finding.rule, case))
+                excused = settings.excuse(examination.command, case, finding)
                 blocking = excused is None and settings.fails_on(finding.level)
                 fields = structs.asdict(finding)
                 fields["excused"] = excused
                 by_case[-1].append(GradedFinding(**fields, case=case.name, blocking=blocking))
     return by_case
-
-
-def _worst_first(finding: GradedFinding) -> tuple[bool, bool, int, bool]:
-    """Among equals the headline areas lead, since a missing gap is the cause of a missing start, and not its effect."""
-    minor = CATALOGUE[finding.rule].area not in HEADLINE_AREAS
-    return not finding.blocking, finding.excused is not None, _SEVERITY[finding.level], minor
 
 
 def _required(examination: Examination, settings: Settings, listed: set[str], exercised: set[str]) -> set[str]:

@@ -15,7 +15,7 @@ from corteza_ref.format.redaction import Redactor
 T = TypeVar("T")
 
 # Words of our own, which renderers look up and so must stay exact.
-_OURS = frozenset({"rule", "rules", "level", "outcome", "kind", "verdict", "command", "code"})
+_OURS = frozenset({"rule", "rules", "level", "outcome", "kind", "verdict", "command", "code", "conditions"})
 # For the whole process, so that no path to the screen can be without them.
 _supplied: set[str] = set()
 _MAX_CUTS = 32

@@ -11,7 +11,7 @@ from msgspec import Struct
 from corteza_ref.secret_options import read_secrets_file
 
 from ..model.report import Format
-from ..model.results import Case, Command, Level
+from ..model.results import Case, Command, Finding, Level
 from ..rules.catalogue import CATALOGUE
 from .baseline import Baseline, Key, baseline_to_update, read_baseline
 from .errors import SettingsError
@@ -48,23 +48,27 @@ class Settings(Struct, frozen=True, kw_only=True):
     def fails_on(self, level: Level) -> bool:
         return level in ("error", self.fail_on)
 
-    def stoppers(self, command: Command, baseline_key: str | None = None) -> frozenset[str]:
-        """The rules whose breach ends the work early. Empty without `--fail-fast`."""
+    def excuse(self, command: Command, case: Case, finding: Finding) -> str | None:
+        return self.baseline.excuse(command, place_of(command, case), finding) if self.baseline else None
+
+    def blocks(self, command: Command, case: Case) -> set[str]:
+        """The rules by which a case fails the gate."""
+        serious = (each for each in case.findings if self.fails_on(each.level))
+        return {each.rule for each in serious if self.excuse(command, case, each) is None} & self.rules(command)
+
+    def stoppers(self, command: Command) -> frozenset[str]:
+        """The rules of which any breach ends the work early. Empty without `--fail-fast`."""
         if not self.fail_fast:
             return frozenset()
-        excused = self.baseline.reasons() if self.baseline else {}
-        return frozenset(
-            rule
-            for rule in self.rules(command)
-            if self.fails_on(CATALOGUE[rule].level_in(command)) and (command, rule, baseline_key) not in excused
-        )
+        serious = {rule for rule in self.rules(command) if self.fails_on(CATALOGUE[rule].level_in(command))}
+        return frozenset(serious - self.known_to_fail(command))
+
+    def known_to_fail(self, command: Command) -> set[str]:
+        return {entry.rule for entry in self.baseline.entries if entry.key[0] == command} if self.baseline else set()
 
     def stops_after(self, command: Command, case: Case) -> bool:
         """Whether `--fail-fast` makes this case the last."""
-        if not (self.fail_fast and case.findings):
-            return False
-        stoppers = self.stoppers(command, place_of(command, case))
-        return any(finding.rule in stoppers for finding in case.findings)
+        return bool(self.fail_fast and case.findings and self.blocks(command, case))
 
 
 def place_of(command: Command, case: Case) -> str | None:

@@ -23,6 +23,7 @@ class GradedFinding(Finding, kw_only=True, omit_defaults=True):
     line: int | None
     case: str
     blocking: bool  # it fails the gate: its level counts, and no baseline excuses it
+    also_in: tuple[str, ...] = ()  # other cases that the same cause broke in the same way
 
 
 class Cause(Struct, kw_only=True, omit_defaults=True):

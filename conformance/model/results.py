@@ -6,8 +6,13 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from .conditions import Condition
+
 Level = Literal["error", "warning", "note"]
 Command = Literal["check", "run", "sweep"]
+Sort = tuple[str, str]  # a rule, and the way in which it was broken
+
+SEVERITY: dict[Level, int] = {"error": 0, "warning": 1, "note": 2}
 
 
 class Excerpt(Struct, frozen=True):
@@ -33,11 +38,22 @@ class Finding(Struct, kw_only=True):
     fault: str | None = None
     replay: str | None = None
     excerpt: Excerpt | None = None
+    symptom: str = ""  # which of the ways to break the rule it is. A part in brackets can vary for one bug
+    conditions: tuple[Condition, ...] = ()  # what had happened in its run; none if a clean run shows it too
+    call: str | None = None  # the sort of call at which a sweep put the fault, such as `stream write`
+    follows: tuple[Sort, ...] = ()  # the findings of its run that it follows from
     timeline: tuple[str, ...] = ()  # the commands and calls that led to it, a line each
     evidence: str | None = None  # its run's folder: among its case's files, and in a report, in the report directory
     occurrences: int = 1
-    also_in: tuple[str, ...] = ()  # other cases that the same cause broke. They list this finding too
     excused: str | None = None  # the baseline's reason
+
+    @property
+    def sort(self) -> Sort:
+        return self.rule, main_part(self.symptom)
+
+
+def main_part(symptom: str) -> str:
+    return symptom.partition("(")[0].strip()
 
 
 class Problem(Struct, frozen=True):

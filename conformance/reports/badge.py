@@ -34,7 +34,7 @@ def _status(report: Report) -> tuple[str, str]:
         return "failing", "#cf222e"
     if report.verdict == "inconclusive":
         return "not judged", "#6e7781"
-    if known := len(report.with_outcome("expected_failure")):
+    if known := sum(cause.excused is not None for cause in report.causes):
         return f"{'partial, ' * report.partial}{known} known to fail", "#9a6700"
     if report.partial or report.narrowed:
         return "partial", "#9a6700"

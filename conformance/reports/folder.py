@@ -43,7 +43,14 @@ def write_folder(folder: Path, report: Report, evidence: Sequence[Mapping[str, b
         structs.replace(case, evidence=_keep(folder, case.name, files)) if files else case
         for case, files in zip(report.cases, evidence, strict=True)
     ]
-    report = structs.replace(report, cases=cases)
+    kept = {case.name: case.evidence for case in cases if case.evidence}
+    findings = [
+        structs.replace(each, evidence=str(PurePosixPath(kept[each.case], each.evidence or "")))
+        if each.case in kept
+        else each
+        for each in report.findings
+    ]
+    report = structs.replace(report, cases=cases, findings=findings)
     documents = {
         "report.txt": text.render(report, height=_TEXT_ROWS),
         "report.json": render(report, "json"),
@@ -77,8 +84,11 @@ def _keep(folder: Path, case_name: str, files: Mapping[str, bytes]) -> str:
         # The writer under test chose these names.
         parts = ["%2E%2E" if part == ".." else part for part in PurePosixPath(relative.lstrip("/")).parts]
         path = root.joinpath(name, *parts or ["%2E"])
-        ensure_directory(path.parent)
-        _write(path, content)
+        if relative.endswith("/"):
+            ensure_directory(path)
+        else:
+            ensure_directory(path.parent)
+            _write(path, content)
     return f"{EVIDENCE}/{name}"
 
 

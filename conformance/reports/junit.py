@@ -1,4 +1,4 @@
-"""JUnit XML: a test case for each rule, and one for everything else that bears on the verdict."""
+"""JUnit XML: a test case for each rule, for each further cause under it, and for all else that bears on the verdict."""
 
 from __future__ import annotations
 
@@ -9,12 +9,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from corteza_ref.terminal import printable
 
 from .. import wording
-from ..model.report import GradedFinding, Report, RuleResult
+from ..model.report import Cause, GradedFinding, Report, RuleResult
 from ..rules.catalogue import CATALOGUE
+from ..rules.rule import Rule
 from . import overview
-from .text import finding_lines, problem_lines
-
-FINDINGS_PER_RULE = 20
+from .text import cause_lines, finding_lines, problem_lines
 
 
 class _Test(NamedTuple):
@@ -26,8 +25,9 @@ class _Test(NamedTuple):
 
 
 def render(report: Report) -> str:
-    findings = overview.by_rule(report.findings)
-    tests = _gate_tests(report) + [_rule_test(report, rule, findings.get(rule.id, [])) for rule in report.rules]
+    rank = {cause.rule: at for at, cause in reversed(list(enumerate(report.causes)))}
+    results = sorted(report.rules, key=lambda rule: rank.get(rule.id, len(report.causes)))
+    tests = _gate_tests(report) + [test for result in results for test in _rule_tests(report, result)]
     suites: dict[str, list[_Test]] = {}
     for test in tests:
         suites.setdefault(f"corteza.{report.command}.{test.suite}", []).append(test)
@@ -57,20 +57,41 @@ def _add_case(suite: Element, classname: str, test: _Test) -> None:
         SubElement(case, "system-out").text = printable(test.body, multiline=True)
 
 
-def _rule_test(report: Report, result: RuleResult, findings: list[GradedFinding]) -> _Test:
+def _rule_tests(report: Report, result: RuleResult) -> list[_Test]:
+    """The first bears the rule's own name, so that the rule keeps its history."""
+    rule = CATALOGUE[result.id]
+    if result.outcome not in ("fail", "expected_failure"):
+        return [_unbroken_test(report, result)]
+    tests = [_cause_test(report, cause, rule) for cause in report.causes if cause.rule == rule.id]
+    if not tests or (result.blocking and tests[0].result != "failure"):
+        tests.insert(0, _consequence_test(report, rule))
+    return [tests[0]._replace(name=rule.id), *tests[1:]]
+
+
+def _cause_test(report: Report, cause: Cause, rule: Rule) -> _Test:
+    first = report.findings_of(cause)[0]
+    where = first.scenario or overview.place(first)
+    name = f"{cause.id} (known)" if cause.excused else cause.id
+    test = _Test(rule.area, name, body="\n".join([rule.statement, "", *cause_lines(report, cause)]))
+    return _graded(test, first, cause.title + (f" ({where})" if where else ""))
+
+
+def _consequence_test(report: Report, rule: Rule) -> _Test:
+    index = next(at for at, finding in enumerate(report.findings) if finding.rule == rule.id)
+    cause, first = next(cause for cause in report.causes if index in cause.findings), report.findings[index]
+    test = _Test(rule.area, rule.id, body="\n".join([rule.statement, "", *finding_lines(first)]))
+    return _graded(test, first, f"Follows from {cause.rule}: {cause.title}")
+
+
+def _graded(test: _Test, finding: GradedFinding, message: str) -> _Test:
+    if finding.excused:
+        return test._replace(result="skipped", message=f"Expected failure: {finding.excused}")
+    return test._replace(result="failure", message=message) if finding.blocking else test
+
+
+def _unbroken_test(report: Report, result: RuleResult) -> _Test:
     rule = CATALOGUE[result.id]
     test = _Test(rule.area, rule.id)
-    if findings:
-        shown = findings[:FINDINGS_PER_RULE]
-        paragraphs = [rule.statement, *("\n".join(finding_lines(finding)) for finding in shown)]
-        if rest := result.breaches - sum(finding.occurrences for finding in shown):
-            paragraphs.append(f"… and {wording.count(rest, 'more finding')}.")
-        test = test._replace(body="\n\n".join(paragraphs))
-    if result.blocking:
-        where = findings[0].scenario or overview.place(findings[0])
-        return test._replace(result="failure", message=findings[0].message + (f" ({where})" if where else ""))
-    if result.outcome == "expected_failure":
-        return test._replace(result="skipped", message=f"Expected failure: {findings[0].excused}")
     if result.outcome == "not_applicable":
         return test._replace(result="skipped", message=f"Not applicable: the profile {rule.profile} is not declared.")
     if result.outcome == "not_exercised":

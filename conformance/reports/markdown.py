@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from ..model.report import GradedFinding, Report, RuleResult, Verdict
+from ..model.report import Cause, Report, Verdict
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
 from ..wording import count, shorten
 from . import overview
 from .escaping import as_code_block, as_code_span, as_prose
 from .overview import Standing
-from .text import finding_lines, problem_lines
+from .text import cause_lines, problem_lines
 
-# Past this, rules are only named. A job summary may hold 1 MiB, and a comment 65,536 characters.
-DETAIL_CHARS = 30_000
-FINDINGS_PER_RULE = 3
+# Past this, causes get a line each. A job summary may hold 1 MiB, and a comment 65,536 characters.
+DETAIL_CHARS = 25_000
+_MOST_LINES = 180
 _LISTED = 10
 
 _VERDICT_SIGNS: dict[Verdict, str] = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️"}
@@ -28,7 +28,7 @@ def render(report: Report) -> str:
         " · ".join(overview.facts(report)),
         _area_table(report),
         *_obstacles(report),
-        *_broken_rules(report),
+        *_causes(report),
         *_remarks(report),
     ]
     return "\n\n".join(blocks) + "\n"
@@ -56,32 +56,38 @@ def _obstacles(report: Report) -> list[str]:
     return blocks
 
 
-def _broken_rules(report: Report) -> list[str]:
-    results = {rule.id: rule for rule in report.rules}
+def _causes(report: Report) -> list[str]:
     blocks: list[str] = []
     crowded_out: list[str] = []
-    for rule, findings in overview.by_rule(report.findings).items():
-        block = _rule(results[rule], findings, unfolded=len(blocks) < 3)
+    for cause in report.causes:
+        block = _cause(report, cause, unfolded=len(blocks) < 3)
         if crowded_out or sum(map(len, blocks)) + len(block) > DETAIL_CHARS:
-            crowded_out.append(f"`{rule}` ({results[rule].breaches:,})")
+            crowded_out.append(f"- {_sign(cause)} `{cause.rule}` {as_code_span(shorten(cause.title, 100))}")
         else:
             blocks.append(block)
     if crowded_out:
-        blocks.append(f"No room here for {', '.join(crowded_out)}. The HTML and JSON reports have them.")
-    return ["### Findings", *blocks] if blocks else []
+        blocks += ["The HTML and JSON reports have these in full:", "\n".join(crowded_out[:_MOST_LINES])]
+        if len(crowded_out) > _MOST_LINES:
+            blocks.append(f"… and {count(len(crowded_out) - _MOST_LINES, 'more cause')}.")
+    return ["### Causes", *blocks] if blocks else []
 
 
-def _rule(result: RuleResult, findings: list[GradedFinding], *, unfolded: bool) -> str:
-    sign = _SIGNS[overview.standing(result)]
-    title = f"{sign} <code>{result.id}</code> {overview.outcome_word(result)}: {count(result.breaches, 'finding')}"
+def _cause(report: Report, cause: Cause, *, unfolded: bool) -> str:
+    title = f"{_sign(cause)} <code>{cause.rule}</code>: {count(overview.breaches(report, cause), 'finding')}"
     return "\n\n".join(
         [
-            f"<details{' open' if unfolded and result.blocking else ''}><summary>{title}</summary>",
-            as_prose(CATALOGUE[result.id].statement),
-            *(as_code_block(finding_lines(finding)[1:]) for finding in findings[:FINDINGS_PER_RULE]),
+            f"<details{' open' if unfolded and cause.blocking else ''}><summary>{title}</summary>",
+            as_prose(CATALOGUE[cause.rule].statement),
+            as_code_block(cause_lines(report, cause)[1:]),
             "</details>",
         ]
     )
+
+
+def _sign(cause: Cause) -> str:
+    return _SIGNS[
+        "fail" if cause.blocking else "known" if cause.excused else "noted" if cause.level == "note" else "warn"
+    ]
 
 
 def _remarks(report: Report) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..model.report import GradedFinding, Report, RuleResult, Verdict
+from ..model.report import Cause, GradedFinding, Report, RuleResult, Verdict
 from ..model.results import Finding
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import HEADLINE_AREAS
@@ -44,14 +44,16 @@ def headline(report: Report) -> str:
     blocking = [rule for rule in report.rules if rule.blocking]
     parts = [count(len(report.problems), "problem")] if report.problems else []
     if blocking:
-        parts.append(f"{count(len(blocking), 'rule')} broken, {count(sum(r.breaches for r in blocking), 'finding')}")
+        causes = count(sum(cause.blocking for cause in report.causes), "cause")
+        findings = count(sum(rule.breaches for rule in blocking), "finding")
+        parts.append(f"{causes}: {count(len(blocking), 'rule')} broken, {findings}")
     if report.baseline_faults:
         parts.append(f"{count(len(report.baseline_faults), 'baseline entry', 'baseline entries')} out of date")
     if report.verdict == "pass":
         noun = "selected rule" if report.narrowed else "rule"
         parts.append(f"{count(len(report.with_outcome('pass')), noun)} passed")
-        if known := report.with_outcome("expected_failure"):
-            parts.append(f"{len(known)} known to fail")
+        if known := sum(cause.excused is not None for cause in report.causes):
+            parts.append(f"{known} known to fail")
     if (report.missed or report.blind_spots) and not report.problems:
         parts.append(shortfall(report))
     return "; ".join(parts)
@@ -149,6 +151,29 @@ def in_turns(findings: Iterable[GradedFinding]) -> Iterator[GradedFinding]:
     return (finding for rank in zip_longest(*by_rule(findings).values()) for finding in rank if finding)
 
 
+def reach(report: Report, cause: Cause, limit: int) -> dict[str, str]:
+    """Where else a cause shows, and what follows from it, as labelled texts with at most `limit` names in each."""
+    first, *others = findings = report.findings_of(cause)
+    if report.command == "check":
+        label, elsewhere = "also at", [place(each) for each in others if each.rule == first.rule]
+    else:
+        label, elsewhere = "also in", [case for each in findings for case in (each.case, *each.also_in)]
+    names = {
+        "leads to": [rule for rule in by_rule(others) if rule != first.rule],
+        label: [name for name in dict.fromkeys(elsewhere) if name and name not in (first.case, place(first))],
+    }
+    return {label: some(listed, limit) for label, listed in names.items() if listed}
+
+
+def breaches(report: Report, cause: Cause) -> int:
+    """Those past the cap on findings count for the first cause of their rule."""
+    listed = sum(finding.occurrences for finding in report.findings_of(cause))
+    if cause is not next(each for each in report.causes if each.rule == cause.rule):
+        return listed
+    total = next(rule.breaches for rule in report.rules if rule.id == cause.rule)
+    return listed + total - sum(each.occurrences for each in report.findings if each.rule == cause.rule)
+
+
 def place(finding: Finding) -> str | None:
     return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path
 
@@ -164,5 +189,6 @@ def particulars(finding: Finding) -> dict[str, str]:
         "excused": finding.excused,
         "hint": finding.hint,
         "replay": finding.replay,
+        "evidence": finding.evidence,
     }
     return {label: text or '""' for label, text in details.items() if text is not None}

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
+from functools import partial
 from itertools import zip_longest
 from textwrap import wrap
 
 from click import style, unstyle
+from msgspec import structs
 
 from corteza_ref.terminal import printable
 
-from ..model.report import GradedFinding, Report
+from ..model.report import Cause, Report
 from ..model.results import Finding, Problem
 from ..rules.rule import HEADLINE_AREAS
 from ..wording import count, shorten, some
@@ -17,8 +20,12 @@ from . import overview
 
 WIDTH = 100
 HEIGHT = 40
+_MOST_IN_BRIEF = 30  # in a log; any further causes get a line each
 _INDENT = 12
 _OUTPUT_LINES = 6
+_NAMES = 6
+_MORE = ("", "See one cause in full with --rule ID, or all of them with --report-dir DIR.")
+_Form = Callable[[Report, Cause, int], list[str]]
 _COLOURS = {
     "pass": "green",
     "fail": "red",
@@ -30,17 +37,24 @@ _COLOURS = {
 }
 
 
-def render(report: Report, *, width: int = WIDTH, height: int = HEIGHT, colour: bool = False) -> str:
-    """Shows as many findings as fit in `height` rows, and always the first that fails the gate."""
+def render(report: Report, *, width: int = WIDTH, height: int | None = None, colour: bool = False) -> str:
+    """Every cause is shown, in as much detail as fits in `height` rows. A log has no height, and is only kept short."""
     head, foot = _head(report, width), _foot(report, width)
-    room = height - _rows(head + foot, width)
-    text = "\n".join(head + _body(report, width, room) + foot) + "\n"
+    room = (height or HEIGHT) - _rows(head + foot, width)
+    body = _obstacles(report, width, room)
+    body += _causes(report, width, room - _rows(body, width), is_log=height is None)
+    text = "\n".join(head + body + foot) + "\n"
     return text if colour else unstyle(text)
+
+
+def cause_lines(report: Report, cause: Cause, width: int = WIDTH) -> list[str]:
+    """One cause in full, as plain lines."""
+    return [unstyle(line) for line in _in_full(report, cause, width)[1:]]
 
 
 def finding_lines(finding: Finding, width: int = WIDTH) -> list[str]:
     """One redacted finding as plain lines."""
-    return [unstyle(line) for line in _finding(finding, width, finding.occurrences)]
+    return [unstyle(line) for line in _finding(finding, width)]
 
 
 def problem_lines(problem: Problem, width: int = WIDTH, detail_lines: int = 30) -> list[str]:
@@ -74,7 +88,7 @@ def _first(texts: list[str], limit: int) -> list[str]:
     return texts if rest <= 1 else [*texts[:limit], f"… and {rest} more, which the other formats list."]
 
 
-def _body(report: Report, width: int, room: int) -> list[str]:
+def _obstacles(report: Report, width: int, room: int) -> list[str]:
     lines: list[str] = []
     for index, problem in enumerate(report.problems):
         block = ["", *_problem(problem, width, max(4, room // 4))]
@@ -90,58 +104,102 @@ def _body(report: Report, width: int, room: int) -> list[str]:
         for text in _first([fault.message for fault in report.baseline_faults], max(3, room // 4)):
             lines += _wrapped(text, width, "  ", "    ")
         lines += _labelled("hint", "Edit the file, or let --write-baseline update it.", width)
-    return lines + _findings(report, width, room - _rows(lines, width))
+    return lines
 
 
-def _findings(report: Report, width: int, room: int) -> list[str]:
-    breaches = {rule.id: rule.breaches for rule in report.rules}
-    blocking = [finding for finding in report.findings if finding.blocking]
-    candidates = blocking or [finding for finding in report.findings if finding.excused is None]
+def _causes(report: Report, width: int, room: int, *, is_log: bool) -> list[str]:
+    """Each starts as a line. Those that matter most are then given their fault and command, and then all the rest."""
+    blocks = [_in_a_line(report, cause, width) for cause in report.causes]
+    blocking = sum(cause.blocking for cause in report.causes)
+    foremost = report.causes[: blocking or sum(cause.excused is None for cause in report.causes)]
+    opening = partial(_in_full, omit=() if is_log else ("timeline",))
+    forms: list[tuple[int, _Form]] = [(index, _in_brief if index else opening) for index in range(len(foremost))]
+    forms += [(index, _in_full) for index in range(len(foremost))]
+    room -= len(blocks) + len(_MORE) + 1
+    for step, (index, form) in enumerate(forms):
+        block = form(report, foremost[index], width)
+        growth = _rows(block, width) - _rows(blocks[index], width)
+        is_owed = step < min(blocking, _MOST_IN_BRIEF if is_log else 1)
+        if growth > room and not is_owed:
+            break
+        blocks[index], room = block, room - growth
+    else:
+        return _spaced(blocks) + _other_places(report, foremost, width, room)
+    return _spaced(blocks) + [style(line, dim=True) for line in _MORE]
+
+
+def _spaced(blocks: list[list[str]]) -> list[str]:
+    """The longer blocks come first, and bring their own blank lines."""
+    longer = [line for block in blocks if len(block) > 1 for line in block]
+    single = [block[0] for block in blocks if len(block) == 1]
+    return [*longer, "", *single] if single else longer
+
+
+def _other_places(report: Report, causes: list[Cause], width: int, room: int) -> list[str]:
+    """At rest, each finding is a place to look at, so they take any room that is left."""
     lines: list[str] = []
-    shown: list[GradedFinding] = []
-    for finding in overview.in_turns(candidates):
-        block = ["", *_finding(finding, width, breaches.pop(finding.rule, 0))]
-        room -= _rows(block, width)
-        if room < _rows(_left_out(report, [*shown, finding], width), width) and (shown or not blocking):
+    others = (finding for cause in causes for finding in report.findings_of(cause)[1:] if report.command == "check")
+    for finding in overview.in_turns(others):
+        block = ["", *_finding(finding, width, omit=("hint",))]
+        if (room := room - _rows(block, width)) < 0:
             break
         lines += block
-        shown.append(finding)
-    return lines + _left_out(report, shown, width)
+    return lines
 
 
-def _left_out(report: Report, shown: list[GradedFinding], width: int) -> list[str]:
-    left = {rule.id: rule.breaches for rule in report.rules}
-    for finding in shown:
-        left[finding.rule] -= finding.occurrences
-    failed = sorted(report.with_outcome("fail"), key=lambda rule: not rule.blocking)
-    names = [f"{rule.id} ({left[rule.id]:,})" for rule in failed if left[rule.id]]
-    if not names:
-        return []
-    limit = max(4, min(sum(rule.blocking for rule in failed), width // 9))
-    return [
-        "",
-        *_wrapped(f"Not shown: {some(names, limit)}", width, "", "  "),
-        style("See one rule's findings with --rule ID, or all of them with --report-dir DIR.", dim=True),
-    ]
+def _in_a_line(report: Report, cause: Cause, width: int) -> list[str]:
+    first = report.findings_of(cause)[0]
+    title = _title("known" if cause.excused else cause.level, cause.rule, overview.breaches(report, cause))
+    where = first.scenario or (overview.place(first) or "").rpartition("/")[2]
+    words = printable(f"{where}: {cause.title}" if where else cause.title)
+    return [f"{title} {shorten(words, max(10, width - len(unstyle(title)) - 1))}"]
 
 
-def _finding(finding: Finding, width: int, total: int) -> list[str]:
-    title = f"{style(finding.level, fg=_COLOURS.get(finding.level), bold=True)} {style(finding.rule, bold=True)}"
-    details = overview.particulars(finding)
+def _in_brief(report: Report, cause: Cause, width: int) -> list[str]:
+    first = report.findings_of(cause)[0]
+    wanted = ("fault", "replay", "evidence") if first.replay else ("at",)
+    details = {label: text for label, text in overview.particulars(first).items() if label in wanted}
+    title = _title(cause.level, cause.rule, overview.breaches(report, cause))
+    return ["", title, *_wrapped(shorten(cause.title, 2 * width - 20), width, "  ", "  "), *_details(details, width)]
+
+
+def _in_full(report: Report, cause: Cause, width: int, omit: Collection[str] = ()) -> list[str]:
+    first = structs.replace(report.findings_of(cause)[0], message=cause.title)
+    first.occurrences = overview.breaches(report, cause)
+    return ["", *_finding(first, width, omit), *_details(overview.reach(report, cause, _NAMES), width)]
+
+
+def _finding(finding: Finding, width: int, omit: Collection[str] = ()) -> list[str]:
+    details = {}
+    for label, text in overview.particulars(finding).items():
+        if label == "hint" and finding.timeline and "timeline" not in omit:
+            details["timeline"] = "\n".join(finding.timeline)
+        if label not in omit:
+            details[label] = text
+    message = _wrapped(shorten(finding.message, 4 * width), width, "  ", "  ")
+    return [_title(finding.level, finding.rule, finding.occurrences), *message, *_details(details, width)]
+
+
+def _title(level: str, rule: str, total: int) -> str:
+    title = f"{style(level, fg=_COLOURS.get(level), bold=True)} {style(rule, bold=True)}"
+    return title + (f" ({count(total, 'finding')})" if total > 1 else "")
+
+
+def _details(details: dict[str, str], width: int) -> list[str]:
     room = 2 * (width - _INDENT) - 10
     if "expected" in details and "found" in details:
         details["expected"], details["found"] = _from_difference(details["expected"], details["found"], room)
-    lines = [title + (f" ({count(total, 'finding')})" if total > 1 else "")]
-    lines += _wrapped(shorten(finding.message, 4 * width), width, "  ", "  ")
+    lines = []
     for label, text in details.items():
-        if label in ("at", "replay"):  # left whole, to be clicked or pasted
-            lines.append(f"  {style(label.ljust(_INDENT - 2), dim=True)}{printable(text)}")
+        if label in ("at", "replay", "evidence", "timeline"):  # left whole, to be clicked or pasted
+            first, *rest = map(printable, text.split("\n") if label == "timeline" else [text])
+            lines += [f"  {style(label.ljust(_INDENT - 2), dim=True)}{first}", *(" " * _INDENT + line for line in rest)]
         elif label == "found" and "\n" in text:  # a program's last words, which lead to its line
             first, *output = text.split("\n")
             lines += _labelled(label, shorten(first, room), width)
             lines += [f"{' ' * _INDENT}| {printable(shorten(line, room))}" for line in output[-_OUTPUT_LINES:]]
         else:
-            lines += _labelled(label, text if label == "hint" else shorten(text, room), width)
+            lines += _labelled(label, text if label in ("hint", "leads to") else shorten(text, room), width)
     return lines
 
 

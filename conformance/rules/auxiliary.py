@@ -62,6 +62,7 @@ AUXILIARY_ARCHIVAL = Rule(
     requirements="AUX-5 AUX-6",
     needs="script",
     profile="auxiliary",
+    leads_to="auxiliary.origin effect.unresolved",
 )
 AUXILIARY_EXIT = Rule(
     "auxiliary.exit",

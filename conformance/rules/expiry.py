@@ -13,6 +13,7 @@ from ..evidence.conversation import Exchange
 from ..evidence.script import Script, ScriptedTurn, is_intact
 from ..evidence.streams import Line
 from .compare import changed_files
+from .consequences import AFTER_A_WRONG_LIMIT
 from .effect import Pairing, begin_effect, end_effect
 from .judgement import Judgement
 from .quota.limits import store_sizes
@@ -54,6 +55,8 @@ PIN_COUNTED = Rule(
     requirements="LAYOUT-1 UPKEEP-1",
     needs="script",
     profile="maintenance",
+    leads_to=AFTER_A_WRONG_LIMIT,
+    case_of="quota.per-store",
 )
 EXPIRY_ON_REQUEST = Rule(
     "expiry.on-request",
@@ -79,6 +82,7 @@ EXPIRY_ELIGIBLE = Rule(
     requirements="UPKEEP-3 UPKEEP-6 UPKEEP-7",
     needs="script",
     profile="maintenance",
+    leads_to="expiry.preview expiry.pinned payload.missing",
 )
 EXPIRY_LAST_CAPTURE = Rule(
     "expiry.last-capture",

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import builtins
+import math
 import os
 import re
+from collections.abc import Iterable
 
 from corteza_ref.format import layout
 
 from ..evidence.activity import Activity, is_maintenance_call
 from ..evidence.printed import Printed
 from ..evidence.script import Script
+from ..evidence.written import failed
 from ..faults.cuts import records_in
-from ..faults.model import WATCHABLE
+from ..faults.model import WATCHABLE, FileCall
 from ..faults.places import is_payload
 from ..wording import count, ending
+from .consequences import AFTER_AN_ESCAPE
 from .judgement import Judgement
 from .rule import Rule, on_process, on_script
 
@@ -23,6 +28,7 @@ HOST_UNDISTURBED = Rule(
     hint="Catch every error inside the writer, count the record as lost, and return as usual. Ignore SIGXFSZ.",
     requirements="HOST-1 TURN-4",
     needs="script",
+    leads_to=AFTER_AN_ESCAPE,
 )
 HOST_EFFECTS_ONCE = Rule(
     "host.effects-once",
@@ -30,6 +36,7 @@ HOST_EFFECTS_ONCE = Rule(
     hint="Keep effects out of any retry or error handling that is meant for the recording.",
     requirements="HOST-2 SETTING-3",
     needs="script",
+    leads_to="gap.exact-count request.attempts delivery.* usage.*",
 )
 HOST_FINISHES = Rule(
     "host.finishes",
@@ -38,6 +45,7 @@ HOST_FINISHES = Rule(
     "slow, raise --step-timeout for `run`, or --timeout for `sweep`.",
     requirements="HOST-1",
     needs="process",
+    leads_to=f"{AFTER_AN_ESCAPE} host.not-held-up",
 )
 HOST_NOT_HELD_UP = Rule(
     "host.not-held-up",
@@ -64,6 +72,7 @@ HOST_EXIT_STATUS = Rule(
     "host, expect a turn's usage to be unknown once records are lost.",
     requirements="HOST-1 HOST-5",
     needs="program",
+    leads_to=AFTER_AN_ESCAPE,
 )
 HOST_OUTPUT = Rule(
     "host.output",
@@ -73,6 +82,8 @@ HOST_OUTPUT = Rule(
     requirements="HOST-2 HOST-5",
     needs="program",
 )
+
+_ERROR_CLASS = re.compile(r"\b[A-Z][A-Za-z]+(?:Error|Exception)\b")
 
 PATIENCE_SECONDS = 2.0
 # A stream, its root, its store and a file in use. The spare ones are for files that close in the background.
@@ -102,19 +113,31 @@ def _judge_commands(script: Script, judgement: Judgement) -> None:
     for hang in script.conversation.hangs:
         judgement.fail(HOST_FINISHES, "After a failure of the disk, the writer did not return to its host.", found=hang)
     for death in script.conversation.deaths:
-        judgement.fail(HOST_UNDISTURBED, "A failure of the disk ended the host's process.", found=death)
+        judgement.fail(
+            HOST_UNDISTURBED,
+            "A failure of the disk ended the host's process.",
+            found=death,
+            symptom=_escape(death, script.seen.trace or ()),
+        )
     for exchange in script.exchanges:
         if exchange.faulted:
             judgement.exercise(HOST_UNDISTURBED, HOST_FINISHES)
         if exchange.error is not None:
-            judgement.fail(HOST_UNDISTURBED, f"The writer threw during `{exchange.name}`.", found=exchange.error)
+            judgement.fail(
+                HOST_UNDISTURBED,
+                f"The writer threw during `{exchange.name}`.",
+                found=exchange.error,
+                symptom=_escape(exchange.error, script.seen.trace or (), exchange.answered_at),
+            )
         if exchange.result is None:
             continue
         asked = tuple(effect.name for effect in exchange.performed)
         if asked != exchange.scripted or (asked and exchange.faulted):
             message = f"`{exchange.name}` did not have the effects that it called for."
             holds = asked == exchange.scripted
-            judgement.require(HOST_EFFECTS_ONCE, holds, message, expected=exchange.scripted, found=asked)
+            judgement.require(
+                HOST_EFFECTS_ONCE, holds, message, expected=exchange.scripted, found=asked, symptom=exchange.name
+            )
 
 
 @on_process
@@ -129,9 +152,25 @@ def _judge_program(activity: Activity, judgement: Judgement) -> None:
         return
     message = f"The program {ending(result.status)}, where without the fault it succeeds."
     found = "\n".join([ending(result.status), *result.last_stderr_lines])
-    exited = judgement.require(HOST_EXIT_STATUS, result.status == 0, message, expected="exit status 0", found=found)
+    exited = judgement.require(
+        HOST_EXIT_STATUS,
+        result.status == 0,
+        message,
+        expected="exit status 0",
+        found=found,
+        symptom=_escape(found, activity.seen.trace or ()),
+    )
     if exited and activity.clean.stdout is not None:
         _judge_output(activity.clean.stdout, result.stdout, judgement)
+
+
+def _escape(last_words: str, trace: Iterable[FileCall], before: float = math.inf) -> str:
+    """What tells one escaped error from another: its class, or if that is the disk's own, where the disk failed."""
+    for name in _ERROR_CLASS.findall(last_words)[-1:]:
+        if name != "IOException" and not issubclass(getattr(builtins, name, object), OSError):
+            return str(name)
+    places = [call.place for call in trace if failed(call) and call.time <= before]
+    return places[-1] if places and places[-1] in ("store", "stderr") else ""
 
 
 def _judge_output(clean: Printed, stdout: bytes, judgement: Judgement) -> None:

@@ -35,6 +35,7 @@ JOB_WARM_WORKER = Rule(
     requirements="LAYOUT-2 JOB-1 JOB-2",
     needs="script",
     profile="jobs",
+    leads_to="job.id-on-records",
 )
 JOB_OUTCOME = Rule(
     "job.outcome",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -14,6 +15,7 @@ from .rule import Provocation, Rule
 MAX_FINDINGS_PER_RULE = 1000
 MAX_VALUE_CHARS = 2000
 _UNSAID: Any = object()
+_FIELD = re.compile(r"(wrong )?`([a-z_]+)[`.[]")
 
 
 class Judgement:
@@ -39,7 +41,9 @@ class Judgement:
         line: int | None = None,
         expected: object = _UNSAID,
         found: object = _UNSAID,
+        symptom: str | None = None,
     ) -> None:
+        """A `symptom` tells one rule's bugs apart, and baselines keep it. By default it is the field that is named."""
         if self._explains(rule):
             return
         self.exercised.add(rule.id)
@@ -55,6 +59,7 @@ class Judgement:
                     line=line,
                     expected=_shown(expected),
                     found=_shown(found),
+                    symptom=_named_field(message) if symptom is None else symptom,
                 )
             )
 
@@ -81,6 +86,12 @@ class Judgement:
 
     def _explains(self, rule: Rule) -> bool:
         return self.provoked is not None and any(cause in self.provoked for cause in rule.explained_by)
+
+
+def _named_field(message: str) -> str:
+    """Two wrong fields are two bugs. A field that a message only mentions may vary for one."""
+    match = _FIELD.search(message)
+    return "" if match is None else match[2] if match[1] else f"({match[2]})"
 
 
 def _shown(value: object) -> str | None:

@@ -81,7 +81,7 @@ def _judge_write_failure(activity: Activity, losses: Losses, judgement: Judgemen
         _require_once(NOTICE_WRITE_FAILURE_ONCE, given, processes, arose, judgement)
     elif not (seen.killed or activity.occupied):
         message = "The write-failure notice was given, but nothing had failed."
-        judgement.require(NOTICE_WITHOUT_CAUSE, not given, message)
+        judgement.require(NOTICE_WITHOUT_CAUSE, not given, message, symptom="write failure")
 
 
 def _judge_quota(activity: Activity, losses: Losses, judgement: Judgement) -> None:
@@ -100,7 +100,7 @@ def _judge_quota(activity: Activity, losses: Losses, judgement: Judgement) -> No
         _require_once(NOTICE_QUOTA_ONCE, given, processes, len(omitted) > 1, judgement)
     else:
         message = "The quota notice was given, but no payload was omitted for quota."
-        judgement.require(NOTICE_WITHOUT_CAUSE, not given, message)
+        judgement.require(NOTICE_WITHOUT_CAUSE, not given, message, symptom="quota")
 
 
 def _require_given(rule: Rule, holds: int, what: str, pattern: str, judgement: Judgement) -> None:

@@ -31,6 +31,7 @@ PAYLOAD_HASH = Rule(
     "then rename. If the writer does so, the file was damaged later.",
     requirements="PAYLOAD-3 REQUEST-6",
     formerly="quota.whole-payloads",
+    leads_to="payload.size request.manifest tool.captured",
 )
 PAYLOAD_SIZE = Rule(
     "payload.size",
@@ -38,6 +39,7 @@ PAYLOAD_SIZE = Rule(
     hint="Count the UTF-8 bytes that were hashed, not characters.",
     requirements="PAYLOAD-1",
     source="behaviour",
+    leads_to="request.manifest tool.captured quota.omission-agrees",
 )
 PAYLOAD_MISSING = Rule(
     "payload.missing",

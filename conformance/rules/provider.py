@@ -100,6 +100,7 @@ PROVIDER_CALLS_ONCE = Rule(
     "again, or not to ask.",
     requirements="HOST-2",
     needs="provider",
+    leads_to="gap.exact-count",
 )
 
 _USAGE_KEYS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import re
 
 from corteza_ref.format.lines import rewrites
 
 from ..evidence import records
 from ..evidence.decoding import VERSION, Invalid, OtherVersion
 from ..wording import clip
+from .consequences import AFTER_DAMAGE
 from .rule import ANY_RECORD, Rule, on_record
 from .scan import Hole, StreamScan
 
@@ -19,6 +21,7 @@ RECORD_SCHEMA = Rule(
     requirements="RECORD-2 QUOTA-4",
     source="behaviour",
     exercised_by=ANY_RECORD,
+    leads_to="*.as-it-happened *.outcome delivery.message usage.*-table usage.totals-kept",
 )
 RECORD_JSON = Rule(
     "record.json",
@@ -27,6 +30,7 @@ RECORD_JSON = Rule(
     requirements="RECORD-1 TAIL-4",
     source="reading",
     exercised_by=ANY_RECORD,
+    leads_to=AFTER_DAMAGE,
 )
 RECORD_VERSION = Rule(
     "record.version",
@@ -101,8 +105,9 @@ def _on_invalid(stream: StreamScan, item: Invalid, line: int) -> None:
     if violation is None:
         stream.fail(RECORD_LIMIT, line, "This record was not judged: it holds a number of 2^63 or more.")
     else:
+        field = clip(re.sub(r"\[\d+\]", "", violation.where), _TYPE_CHARS)
         details = {"expected": violation.expected, "found": violation.found} if violation.expected else {}
-        stream.fail(RECORD_SCHEMA, line, violation.sentence(clip(kind, _TYPE_CHARS)), **details)
+        stream.fail(RECORD_SCHEMA, line, violation.sentence(clip(kind, _TYPE_CHARS)), symptom=field, **details)
     if kind == "gap" and type(fields.get("lost_records")) is int and 0 < fields["lost_records"] <= records.MAX_INTEGER:
         stream.totals.lost_records += fields["lost_records"]
     stream.holes.add(Hole(line, "opaque", math.inf, "" if kind == "gap" else kind or "unnamed"))

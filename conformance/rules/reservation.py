@@ -14,6 +14,7 @@ from ..evidence.written import WrittenStream, failed, landed
 from ..faults.model import FileCall
 from ..faults.occupation import OCCUPANT_PAYLOAD, occupant, stream_named_by
 from ..faults.places import place_of
+from .consequences import AFTER_DAMAGE, AFTER_MISSING_RECORDS
 from .judgement import Judgement
 from .rule import Rule, on_process, on_script
 
@@ -34,6 +35,7 @@ RESERVATION_EXCLUSIVE = Rule(
     requirements="RESERVE-2 RESERVE-5",
     source="reading",
     needs="process",
+    leads_to=f"{AFTER_DAMAGE} gap.recovery reservation.* stream.one-id quota.capture-failure",
 )
 RESERVATION_KEPT_UNTIL_WRITTEN = Rule(
     "reservation.kept-until-written",
@@ -49,6 +51,7 @@ RESERVATION_REMOVED = Rule(
     "the writer to be closed.",
     requirements="RESERVE-4",
     needs="process",
+    leads_to="reservation.leftover",
 )
 RESERVATION_LEFTOVERS_UNTOUCHED = Rule(
     "reservation.leftovers-untouched",
@@ -58,6 +61,7 @@ RESERVATION_LEFTOVERS_UNTOUCHED = Rule(
     requirements="LAYOUT-2 RESERVE-5",
     source="reading",
     needs="process",
+    leads_to=f"{AFTER_DAMAGE} stream.* tail.*",
 )
 RESERVATION_OWN_STREAM = Rule(
     "reservation.own-stream",
@@ -66,6 +70,7 @@ RESERVATION_OWN_STREAM = Rule(
     "counter, and keep the stream for the writer's whole life.",
     requirements="LAYOUT-2 AUX-4",
     needs="script",
+    leads_to=f"{AFTER_MISSING_RECORDS} reservation.* stream.* turn.*-once turn.own-id gap.exact-count",
 )
 RESERVATION_LEFTOVER = Rule(
     "reservation.leftover",
@@ -104,7 +109,9 @@ def _judge_ownership(script: Script, judgement: Judgement) -> None:
             judgement.require(RESERVATION_OWN_STREAM, not shared, "Two writers used this stream.", path=shared)
         # After a failure, a writer may give its stream up and start another.
         if len(paths) > 1 and not script.faulted:
-            judgement.fail(RESERVATION_OWN_STREAM, "One writer used several streams.", found=sorted(paths))
+            judgement.fail(
+                RESERVATION_OWN_STREAM, "One writer used several streams.", found=sorted(paths), symptom="several"
+            )
         owned |= paths
 
 
@@ -189,13 +196,26 @@ def _judge_taken_name(activity: Activity, reservation: str, judgement: Judgement
     stream = stream_reserved_by(reservation)
     if any(stream in state for state in activity.history):
         message = "Another writer held this reservation, and the writer created its stream all the same."
-        judgement.fail(RESERVATION_EXCLUSIVE, message, path=stream)
+        judgement.fail(RESERVATION_EXCLUSIVE, message, path=stream, symptom="taken over")
     elif not (activity.failures or activity.seen.killed) and _gave_up(activity, reservation):
         message = "The writer found its reservation taken, and kept that id instead of choosing another."
-        judgement.fail(RESERVATION_EXCLUSIVE, message, path=reservation, expected="a new stream id", found="no stream")
+        judgement.fail(
+            RESERVATION_EXCLUSIVE,
+            message,
+            path=reservation,
+            expected="a new stream id",
+            found="no stream",
+            symptom="id kept",
+        )
     else:
         kept = reservation in activity.seen.after and not any(_removes(call, reservation) for _, call in activity.calls)
-        judgement.require(RESERVATION_EXCLUSIVE, kept, "The writer removed another's reservation.", path=reservation)
+        judgement.require(
+            RESERVATION_EXCLUSIVE,
+            kept,
+            "The writer removed another's reservation.",
+            path=reservation,
+            symptom="removed",
+        )
 
 
 def _judge_taken_id(activity: Activity, taken: str, judgement: Judgement) -> None:
@@ -210,7 +230,7 @@ def _judge_taken_id(activity: Activity, taken: str, judgement: Judgement) -> Non
         inside = [entry.content for path, entry in after.items() if path.startswith(f"{taken}/")]
         left_alone = inside == [OCCUPANT_PAYLOAD] and not (stream in after and after[stream].content)
     message = f"A {'stream' if is_stream else 'store'} had the id that the writer chose, and the writer took it over."
-    details = {"path": taken, "expected": "another stream id"}
+    details = {"path": taken, "expected": "another stream id", "symptom": "id taken over"}
     judgement.require(RESERVATION_LEFTOVERS_UNTOUCHED, left_alone, message, **details)
 
 
@@ -247,7 +267,7 @@ def _judge_leftovers(activity: Activity, judgement: Judgement) -> None:
         message = (
             f"The writer {change} a {'file of a store' if is_payload else place} that was there before it started."
         )
-        judgement.require(RESERVATION_LEFTOVERS_UNTOUCHED, change is None, message, path=path)
+        judgement.require(RESERVATION_LEFTOVERS_UNTOUCHED, change is None, message, path=path, symptom=place)
 
 
 def _touches(call: FileCall, *paths: str) -> bool:

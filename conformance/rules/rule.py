@@ -61,6 +61,8 @@ class Rule(Struct, frozen=True):
     exercised_by: tuple[str, ...] = ()  # event types that put it to the test, besides its own logic saying so
     explained_by: tuple[Provocation, ...] = ()  # it reports trouble, which is no finding if the runner caused it
     optional: bool = False  # a conforming writer may never give it a chance, so `run` does not require it
+    leads_to: str = ""  # patterns, with spaces between, for the rules that a run may break only because it broke this
+    case_of: str = ""  # more general rules. It leads to them, but where one also fails without it, that is the cause
     formerly: str | None = None  # a released id for the same condition, which baselines and selections may still use
 
     @property

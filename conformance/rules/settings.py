@@ -37,6 +37,7 @@ SETTINGS_LIMITS = Rule(
     requirements="QUOTA-3 SETTING-4",
     needs="script",
     profile="settings",
+    leads_to="quota.*",
 )
 
 

@@ -12,6 +12,7 @@ from corteza_ref.format.rotation import is_named_after
 from ..evidence.conversation import Exchange
 from ..evidence.script import Script
 from ..evidence.streams import AnyLine
+from ..faults.places import place_of
 from .judgement import Judgement
 from .rows import TreeScan
 from .rule import ANY_RECORD, Rule, on_script
@@ -48,6 +49,7 @@ STREAM_NAMED = Rule(
     requirements="LAYOUT-1 LAYOUT-4 RECORD-3 PAYLOAD-2 AUX-1",
     source="behaviour",
     needs="script",
+    leads_to="stream.renamed payload.foreign-store payload.missing",
 )
 STREAM_WRITTEN_ON_RETURN = Rule(
     "stream.written-on-return",
@@ -56,6 +58,7 @@ STREAM_WRITTEN_ON_RETURN = Rule(
     requirements="HOST-3 HOST-4 TURN-1 TURN-2 REQUEST-1 QUOTA-4 DELIVERY-1 AUX-5 JOB-8",
     source="reading",
     needs="script",
+    leads_to="*.unresolved effect.announced turn.reference clock.on-time gap.recorded",
 )
 
 
@@ -95,7 +98,7 @@ def _judge_names(script: Script, judgement: Judgement) -> None:
         for found in {ref.store for ref in line.refs}:
             if PurePath(found) != (store := PurePath(script.root, folder, PAYLOADS, stream_id)):
                 message = "A ref names another store."
-                judgement.fail(STREAM_NAMED, message, expected=str(store), found=found, **line.place)
+                judgement.fail(STREAM_NAMED, message, expected=str(store), found=found, symptom="store", **line.place)
 
 
 @on_script
@@ -112,4 +115,6 @@ def _judge_roots(script: Script, judgement: Judgement) -> None:
 def require_written(judgement: Judgement, exchange: Exchange, found: Sequence[AnyLine], due: int, what: str) -> bool:
     """Whether a command that met no fault left the records that were due from it."""
     message = f"`{exchange.name}` was answered, and the stream had {len(found)} of its {due} {what} records."
-    return judgement.require(STREAM_WRITTEN_ON_RETURN, len(found) >= due, message)
+    if not found and not any(place_of(path) == "stream" for path in exchange.after):
+        message = f"`{exchange.name}` was answered, and the audit directory had no stream."
+    return judgement.require(STREAM_WRITTEN_ON_RETURN, len(found) >= due, message, symptom="")

@@ -21,6 +21,7 @@ from ..evidence.written import WrittenStream, landed
 from ..faults.places import place_of
 from ..model.results import Mark
 from ..wording import count
+from .consequences import AFTER_DAMAGE
 from .gap.recorded import GAP_AFTER_TORN_LINE
 from .judgement import Judgement
 from .record import RECORD_JSON, RECORD_LIMIT
@@ -34,6 +35,7 @@ TAIL_APPEND_ONLY = Rule(
     requirements="TAIL-1",
     source="reading",
     needs="process",
+    leads_to=f"{AFTER_DAMAGE} tail.glued tail.nul-run record.json",
 )
 TAIL_GLUED = Rule(
     "tail.glued",
@@ -44,6 +46,7 @@ TAIL_GLUED = Rule(
     requirements="TAIL-2 RECORD-1",
     source="behaviour",
     formerly="tail.line-ended",
+    leads_to=AFTER_DAMAGE,
 )
 TAIL_TORN = Rule(
     "tail.torn",
@@ -53,6 +56,7 @@ TAIL_TORN = Rule(
     level_at_rest="warning",
     exercised_by=ANY_RECORD,
     explained_by=("fault", "death"),
+    leads_to="*.unresolved",
 )
 TAIL_FRAGMENT = Rule(
     "tail.fragment",
@@ -82,6 +86,7 @@ TAIL_NUL_RUN = Rule(
     source="reading",
     level_at_rest="warning",
     exercised_by=ANY_RECORD,
+    leads_to=AFTER_DAMAGE,
 )
 
 MAX_FRAGMENTS = 64
@@ -109,7 +114,9 @@ class Tear:
             stream.fail(TAIL_NUL_RUN, line, f"This line holds a run of {count(size, 'NUL byte')}.")
             self._close(Hole(line, "damage", math.inf))
         elif (offset := glued_at(raw)) is not None:
-            stream.fail(TAIL_GLUED, line, f"A record begins at byte {offset + 1} of this line, with no LF before it.")
+            message = f"A record begins at byte {offset + 1} of this line, with no LF before it."
+            again = rewrites(raw[:offset][:MAX_COMPARED_BYTES], raw[offset:])
+            stream.fail(TAIL_GLUED, line, message, symptom="(to its own fragment)" if again else "")
             self._close(Hole(line, "damage", math.inf))
         elif is_whole(raw):
             stream.fail(RECORD_JSON, line, f"This line is no record: {item.reason}.")

@@ -40,6 +40,7 @@ TURN_STARTED_ONCE = Rule(
     requirements="LAYOUT-5 RECORD-4 TURN-1",
     source="reading",
     exercised_by=("turn_start",),
+    leads_to="turn.ended-once turn.closed",
 )
 TURN_ENDED_ONCE = Rule(
     "turn.ended-once",
@@ -85,6 +86,7 @@ TURN_UNRESOLVED = Rule(
     level="warning",
     exercised_by=("turn_start",),
     explained_by=("fault", "death", "open-work"),
+    leads_to="effect.unresolved",
 )
 TURN_OWN_ID = Rule(
     "turn.own-id",
@@ -92,6 +94,7 @@ TURN_OWN_ID = Rule(
     hint="Build the turn id from the stream id and a counter.",
     requirements="RECORD-4 AUX-1",
     needs="script",
+    leads_to="turn.*-once",
 )
 TURN_AS_IT_HAPPENED = Rule(
     "turn.as-it-happened",

@@ -80,7 +80,8 @@ class ScenarioRunner:
             problem = Problem("fault-failed", f"A fault could not be injected: {error}.")
 
         judged = groups.case(scenario.sweep or scenario.id)
-        if evidence := judged.evidence or evidence:
+        evidence = {name: content[:_MAX_EVIDENCE_BYTES] for name, content in (judged.evidence or evidence).items()}
+        if evidence:
             evidence["scenario.json"] = msgspec.json.format(msgspec.json.encode(scenario))
         return Case(
             name=scenario.id,
@@ -93,7 +94,7 @@ class ScenarioRunner:
             blind_spots=blind_spots,
             notes=notes,
             seconds=time.monotonic() - started,
-            evidence={name: content[:_MAX_EVIDENCE_BYTES] for name, content in evidence.items()},
+            evidence=evidence,
         )
 
     def _series(self, scenario: Scenario, driver: AdapterDriver, groups: FindingGroups) -> Series:

@@ -22,6 +22,7 @@ from corteza_conformance.model.results import (
 from corteza_conformance.rules.catalogue import CATALOGUE
 
 GAP = "gap.after-torn-line"
+COUNT = "gap.exact-count"
 GLUED = "tail.glued"
 BASIS = "usage.basis"
 TOOL = "tool.once"  # of the profile `tools`

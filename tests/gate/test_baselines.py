@@ -5,8 +5,8 @@ import pytest
 
 from corteza_conformance.evidence.schemas import load_schema, violation
 from corteza_conformance.gate.baseline import read_baseline
-from corteza_conformance.model.results import Problem
-from tests.gate.samples import BASIS, GAP, GLUED, WARNING, case, checked, finding, gate, ran, swept
+from corteza_conformance.model.results import Examination, Problem
+from tests.gate.samples import BASIS, COUNT, GAP, GLUED, WARNING, case, checked, finding, gate, ran, swept
 
 FILE = Path("known.json")
 
@@ -22,7 +22,7 @@ def stored():
 def test_a_written_baseline_turns_the_gate_green_and_excuses_nothing_else():
     failing = ran(case("one", finding()))
     assert gate(failing, "--write-baseline", FILE).exit_code == 0
-    assert stored() == [{"rule": GAP, "scenario": "one", "reason": "Known failure: It is broken."}]
+    assert stored() == [{"rule": GAP, "scenario": "one", "symptom": "", "reason": "Known failure: It is broken."}]
     assert violation("baseline.json", json.loads(FILE.read_text())) is None
 
     report = json.loads(gate(failing, "--baseline", FILE, "--format", "json").stdout)
@@ -86,6 +86,51 @@ def test_an_update_keeps_reasons_untried_entries_and_the_mode():
     assert FILE.stat().st_mode & 0o777 == 0o640
 
 
+def status_with_baseline(examination):
+    return gate(examination, "--baseline", FILE, known_keys=["one", "gap.one-record", "gap.io-error", "new"]).exit_code
+
+
+def test_an_entry_does_not_hide_another_failure_under_the_same_rule_and_fault():
+    known = finding(COUNT, symptom="undercounted")
+    gate(ran(case("one", known)), "--write-baseline", FILE)
+    assert status_with_baseline(ran(case("one", finding(COUNT, symptom="undercounted", message="Reworded.")))) == 0
+    for other in ("overcounted", "undercounted (no gap)"):
+        result = gate(ran(case("one", known, finding(COUNT, symptom=other))), "--baseline", FILE, "--format", "json")
+        assert [each["blocking"] for each in json.loads(result.stdout)["causes"]] == [True, False]
+
+
+def test_an_entry_whose_symptom_has_gone_is_stale():
+    gate(ran(case("one", finding(symptom="a"), finding(symptom="b"))), "--write-baseline", FILE)
+    report = json.loads(gate(ran(case("one", finding(symptom="a"))), "--baseline", FILE, "--format", "json").stdout)
+    assert [each["message"] for each in report["baseline_faults"]] == [
+        f"{GAP} in one: it no longer fails in this way; remove the entry."
+    ]
+
+
+def test_a_failure_at_another_sort_of_call_is_new_unless_some_fault_has_shown_it():
+    def sweep(**calls):
+        cases = [case(kind, *(finding(call=call) for call in at)) for kind, at in calls.items()]
+        return Examination(command="sweep", subject="host", cases=cases)
+
+    gate(sweep(error=["stream write", "stream open"], tear=["stream write"]), "--write-baseline", FILE)
+    assert gate(sweep(error=["stream write"], tear=["stream open"]), "--baseline", FILE).exit_code == 0
+    assert gate(sweep(error=["stream write", "store rename"], tear=["stream write"]), "--baseline", FILE).exit_code == 1
+
+
+def test_version_1_excuses_what_follows_from_an_entry_and_scenarios_that_it_could_not_name():
+    store({"rule": GLUED, "scenario": "gap.one-record"})
+    known = case("gap.one-record", finding(GLUED), finding(COUNT, follows=((GLUED, ""),)))
+    assert status_with_baseline(ran(known, case("new", finding(GLUED)))) == 0
+    assert status_with_baseline(ran(known, case("new", finding(COUNT)))) == 1
+    assert status_with_baseline(ran(known, case("gap.io-error", finding(GLUED)))) == 1
+
+
+def test_an_update_narrows_an_entry_of_version_1_and_keeps_its_reason():
+    store({"rule": GAP, "scenario": "one"})
+    gate(ran(case("one", finding(symptom="a"), finding(symptom="b"))), "--write-baseline", FILE)
+    assert [(each["symptom"], each["reason"]) for each in stored()] == [("a", "why"), ("b", "why")]
+
+
 def test_an_incomplete_examination_writes_no_baseline():
     result = gate(checked(finding(), problems=[Problem("unreadable", "No.")]), "--write-baseline", FILE)
     assert (result.exit_code, FILE.exists()) == (2, False)
@@ -113,7 +158,7 @@ def entries(*members):
         (b"", "not valid JSON"),
         (b'{"version": 1,\n<<<<<<< HEAD', "line 2"),
         (b"[]", "Expected `object`"),
-        (b'{"version": 2, "rules": {}}', "version 2"),
+        (b'{"version": 3, "rules": {}}', "version 3"),
         (b'{"expected_failures": []}', "`version`"),
         (b'{"version": 1, "expected_failures": [], "expected_failures": []}', "twice"),
         (entries({"rule": GAP}), "`reason`"),

@@ -68,24 +68,56 @@ def test_json_follows_its_schema_and_the_schema_describes_every_member():
     schema = load_schema("report.json")
     assert set(schema["properties"]) == set(model.Report.__struct_fields__) - {"timeline", "sweep"}
     parts = {"finding": model.GradedFinding, "rule": model.RuleResult, "case": model.CaseResult, "summary": Summary}
-    for name, struct in (parts | {"problem": Problem, "baseline_fault": model.BaselineFault}).items():
+    for name, struct in (
+        parts | {"cause": model.Cause, "problem": Problem, "baseline_fault": model.BaselineFault}
+    ).items():
         assert set(schema["$defs"][name]["properties"]) == set(struct.__struct_fields__)
 
 
 def test_text_opens_on_the_verdict_and_the_six_areas():
     first, _, areas, *_ = shown(checked(finding(), finding("tail.torn")), "text").splitlines()
-    assert first == "FAILS  1 rule broken, 1 finding"
+    assert first == "FAILS  1 cause: 1 rule broken, 1 finding"
     assert re.findall(r"(\S) ([a-z]+)", areas) == list(
         zip("○!✗✓○○", ["reservation", "tail", "gap", "usage", "quota", "notice"], strict=True)
     )
 
 
-@pytest.mark.parametrize(("width", "height"), [(80, 24), (100, 40), (120, 60)])
-def test_text_fits_the_screen_however_much_is_wrong(width, height):
-    lines = text.render(grade(flood(3), Settings()), width=width, height=height).splitlines()
-    assert sum(max(1, -(-len(line) // width)) for line in lines) <= height
-    assert any(line.startswith("  replay") for line in lines)
-    assert any(line.startswith("Not shown:") for line in lines)
+def several_causes(number):
+    return ran(
+        case("one", *(full_finding(symptom=f"s{n}", message=f"Bug {n}.", replay=f"again {n}") for n in range(number)))
+    )
+
+
+@pytest.mark.parametrize(("width", "height"), [(80, 30), (100, 40), (120, 60)])
+def test_text_fits_the_screen_and_has_a_line_for_every_cause(width, height):
+    document = text.render(grade(several_causes(6), Settings()), width=width, height=height)
+    assert sum(max(1, -(-len(line) // width)) for line in document.splitlines()) <= height
+    assert "again 0" in document
+    assert [n for n in range(6) if f"Bug {n}." not in document] == []
+
+
+def test_no_cause_is_left_out_for_lack_of_room():
+    report = grade(flood(3), Settings())
+    document = text.render(report, height=24)
+    assert [rule for rule in everything("run") if f" {rule} " not in document] == []
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "junit"])
+def test_each_cause_under_one_rule_has_its_own_command(form):
+    document = shown(several_causes(15), form)
+    assert [n for n in range(15) if f"Bug {n}." not in document or f"again {n}" not in document] == []
+
+
+def test_a_consequence_is_listed_under_its_cause():
+    examination = ran(case("one", full_finding(BASIS, follows=((GLUED, ""),)), full_finding(GLUED)))
+    document = shown(examination, "text")
+    assert (document.count("\nerror "), f"leads to  {BASIS}" in document) == (1, True)
+    failures = {
+        each.get("name"): each[0].get("message")
+        for each in ElementTree.fromstring(shown(examination, "junit")).iterfind(".//failure/..")
+    }
+    assert list(failures) == [GLUED, BASIS]
+    assert failures[BASIS].startswith(f"Follows from {GLUED}")
 
 
 def test_many_reasons_for_skipping_crowd_nothing_out():

@@ -43,13 +43,11 @@ def test_findings_come_worst_first_and_breaches_include_those_past_the_cap():
     assert [rule.breaches for rule in report.rules if rule.id == GAP] == [43]
 
 
-def test_one_cause_in_many_cases_is_one_finding_and_fails_them_all():
-    shared = finding(replay="again", occurrences=6, also_in=("two", "three"))
-    cases = [case(name, shared) for name in ("one", "two", "three")]
-    cases.append(case("other", finding(replay="another"), finding(), finding()))
-    report = grade(ran(*cases), Settings())
-    assert [(each.occurrences, each.also_in) for each in report.findings] == [(6, ("two", "three")), *[(1, ())] * 3]
-    assert [each.outcome for each in report.cases] == ["fail"] * 4 + ["pass"]
+def test_one_cause_under_many_faults_is_one_finding_and_fails_them_all():
+    cases = [case(name, finding(occurrences=2)) for name in ("one", "two", "three")]
+    report = grade(Examination(command="sweep", subject="host", cases=cases), Settings())
+    assert [(each.occurrences, each.also_in) for each in report.findings] == [(6, ("two", "three"))]
+    assert [each.outcome for each in report.cases] == ["fail"] * 3
 
 
 def test_run_requires_every_error_rule_of_the_declared_profiles():

@@ -71,7 +71,7 @@ def test_the_map_has_a_cell_for_each_fault_tried():
 def test_the_evidence_of_a_failure_is_kept(tmp_path):
     assert sweep(*ONE_FAULT, "--report-dir", tmp_path, "--", *toy("no-gaps")).exit_code == 1
     [trace] = tmp_path.glob("evidence/error-once/*/trace.txt")
-    assert trace.read_text().count("<- error") == 1
+    assert trace.read_text().count(": failed") == 1
     assert list(trace.parent.glob("audit/*.jsonl"))
 
 

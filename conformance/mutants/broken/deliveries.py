@@ -29,7 +29,7 @@ def plain_text_hashed_as_rich() -> None:
 @mutant("delivery.outcome", "delivery.sends-and-edits", _UNSWEPT)
 def only_last_event_id() -> None:
     """A message in several parts lists the id of its last part alone."""
-    amend("delivery_end", lambda fields: {"event_ids": fields["event_ids"][-1:]})
+    amend("delivery_end", lambda fields: {"event_ids": fields["event_ids"][-1:]} if "event_ids" in fields else {})
 
 
 @mutant("delivery.outcome", "delivery.bad-endings", _UNSWEPT)

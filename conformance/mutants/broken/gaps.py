@@ -36,7 +36,7 @@ def outages_counted() -> None:
 
 @mutant("gap.exact-count", "gap.gap-fails", _TWICE)
 def count_lost_when_gap_fails() -> None:
-    """The count is reset before the gap is written, and goes with it if that fails, as in Corteza 0.8.1."""
+    """The count is reset before the gap is written, and goes with it if that fails."""
 
     def write_gap(stream: Stream, timestamp: str) -> None:
         fields = stream.gap.fields()
@@ -44,6 +44,18 @@ def count_lost_when_gap_fails() -> None:
         stream.write_record("gap", timestamp, fields)
 
     replace(Stream, "write_gap", write_gap)
+
+
+@mutant("gap.exact-count", "gap.gap-torn", Unswept("No kind of fault fails one write and then cuts the next."))
+def count_lost_when_gap_is_short() -> None:
+    """A gap that was written short is taken as written, and its count is reset, as in Corteza 0.8.1."""
+
+    @wraps(Stream, "finish_short_write")
+    def finish(original: Any, stream: Stream, descriptor: int, line: bytes, written: int) -> None:
+        if stream.gap.lost_records:
+            stream.file.mid_line = not line[:written].endswith(b"\n")
+        else:
+            original(stream, descriptor, line, written)
 
 
 @mutant("gap.exact-count", "gap.gap-fails", _TWICE)
@@ -76,7 +88,7 @@ def count_shared_by_writers() -> None:
 
 @mutant("gap.exact-count", "gap.unbuildable", Unswept("A sweep fails calls, and cannot hand the writer a value."))
 def build_failure_uncounted() -> None:
-    """A record that cannot be turned into JSON vanishes with no gap, as in Corteza 0.8.1."""
+    """A record that cannot be turned into JSON vanishes with no gap."""
     skip(Writer, "count_lost")
 
     @wraps(Attempt, "_ending_fields")

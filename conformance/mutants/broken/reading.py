@@ -73,7 +73,7 @@ def reader_mends_tail() -> None:
 
 @mutant("reader.lines", "reader.lines", _UNSWEPT)
 def line_taken_for_a_path() -> None:
-    """A line that is the path of a file is replaced by the records in that file."""
+    """A line that is the path of a file is replaced by the records in that file, as in Corteza 0.8.1."""
     from dataclasses import replace as replace_fields
 
     import corteza_ref

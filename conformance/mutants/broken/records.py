@@ -151,3 +151,13 @@ def declined_called_denied() -> None:
 def failed_tool_called_success() -> None:
     """Every tool that ran is recorded as having succeeded."""
     amend("tool_event", lambda fields: {"success": fields["outcome"] == "ran" or fields["success"]})
+
+
+@mutant("request.manifest", "values.bodies", NEEDS_SCRIPT)
+def large_numbers_rounded() -> None:
+    """The parts of a manifest pass through doubles, which rounds their 64-bit numbers, as in Corteza 0.8.1."""
+
+    @wraps(manifest, "_parse")
+    def parse(original: Any, body: bytes) -> Any:
+        parts = original(body)
+        return parts and json.loads(json.dumps(parts), parse_int=lambda digits: int(float(digits)))

@@ -58,6 +58,12 @@ def reservation_not_exclusive() -> None:
 
 
 @mutant("reservation.exclusive", "reservation.name-taken", Swept("name-taken"))
+def taken_id_kept() -> None:
+    """A writer whose name is taken never picks another, and so records nothing, as in Corteza 0.8.1."""
+    skip(StreamFile, "give_up_name")
+
+
+@mutant("reservation.exclusive", "reservation.name-taken", Swept("name-taken"))
 def rival_reservation_removed() -> None:
     """A writer that gives up a taken name removes the reservation, which is not its own."""
 

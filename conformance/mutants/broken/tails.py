@@ -19,8 +19,18 @@ _SHORT_WRITE = Swept("short-write", _POINT)
 
 @mutant("tail.glued", "tail.short-write", _SHORT_WRITE)
 def short_write_taken_for_success() -> None:
-    """The count that a write returns is ignored, as in Corteza 0.8.1."""
+    """The count that a write returns is ignored, so the next record goes on from the fragment."""
     replace(Stream, "finish_short_write", lambda stream, descriptor, line, written: None)
+
+
+@mutant("gap.after-torn-line", "tail.short-write", _SHORT_WRITE)
+def short_write_left_torn() -> None:
+    """A short write is taken for a success. Its line is ended before the next record, as in Corteza 0.8.1."""
+
+    def finish(stream: Stream, descriptor: int, line: bytes, written: int) -> None:
+        stream.file.mid_line = not line[:written].endswith(b"\n")
+
+    replace(Stream, "finish_short_write", finish)
 
 
 @mutant("tail.glued", "tail.short-write", _SHORT_WRITE)

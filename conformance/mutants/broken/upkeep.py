@@ -78,6 +78,8 @@ def intent_logged_after_removal() -> None:
 
     @wraps(Stream, "append")
     def append(original: Any, stream: Stream, kind: str, fields: Any) -> Any:
+        if kind != "payload_expiry":
+            return original(stream, kind, fields)
         if fields["status"] == "intent":
             return True
         return original(stream, kind, fields | {"status": "intent"}) and original(stream, kind, fields)

@@ -247,3 +247,16 @@ def cache_split_not_summed() -> None:
     def add_into(original: Any, total: Any, part: Any) -> None:
         original(total, part)
         total.update({key: dict(value) for key, value in part.items() if isinstance(value, dict)})
+
+
+@mutant("usage.request-sum", "usage.cache-counts", Unswept("The workload's replies have no cache writes."))
+def flat_cache_count_drops_request() -> None:
+    """A request whose cache writes are not split by lifetime drops out of a sum of others, as in Corteza 0.8.1."""
+
+    def is_flat(part: dict[str, Any]) -> bool:
+        return part.get("cache_creation_input_tokens") is not None and not part.get("cache_creation")
+
+    @wraps(usage, "sum_usage")
+    def total(original: Any, parts: list[dict[str, Any]]) -> Any:
+        has_split = any(part.get("cache_creation") for part in parts)
+        return original([part for part in parts if not (has_split and is_flat(part))])

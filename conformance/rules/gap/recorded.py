@@ -6,6 +6,7 @@ from ...evidence import records
 from ...evidence.script import Ending
 from ...model.results import Mark
 from ...wording import count
+from ..consequences import AFTER_DAMAGE
 from ..rule import ANY_RECORD, Rule, on_record
 from ..scan import Hole, StreamScan
 
@@ -16,6 +17,8 @@ GAP_AFTER_TORN_LINE = Rule(
     "write an LF and a `gap` before the next record.",
     requirements="TAIL-3 TAIL-4 GAP-3",
     source="reading",
+    leads_to=AFTER_DAMAGE,
+    case_of="gap.exact-count gap.comes-first",
 )
 GAP_COVERS_MISSING = Rule(
     "gap.covers-missing",
@@ -34,6 +37,7 @@ GAP_RECORDED = Rule(
     level_at_rest="warning",
     exercised_by=ANY_RECORD,
     explained_by=("fault",),
+    leads_to="*.unresolved tail.fragment link.dangling payload.missing",
 )
 
 

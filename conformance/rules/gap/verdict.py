@@ -30,6 +30,7 @@ from ...evidence.activity import OWN_CALL, Activity, ExpectedStream
 from ...evidence.streams import AnyLine
 from ...evidence.written import Failure, WrittenStream
 from ...wording import count
+from ..consequences import AFTER_MISSING_RECORDS
 from ..judgement import Judgement
 from ..rule import Rule
 
@@ -39,6 +40,7 @@ GAP_RECOVERY = Rule(
     hint="Never switch recording off. Try again for each record, and reopen the file if an error kills the handle.",
     requirements="GAP-1",
     needs="process",
+    leads_to=f"{AFTER_MISSING_RECORDS} gap.exact-count gap.comes-first usage.lost-request",
 )
 GAP_COMES_FIRST = Rule(
     "gap.comes-first",
@@ -46,6 +48,7 @@ GAP_COMES_FIRST = Rule(
     hint="Write the gap first. If the gap fails, count the new record as lost too instead of writing it.",
     requirements="GAP-3",
     needs="process",
+    leads_to=AFTER_MISSING_RECORDS,
 )
 GAP_EXACT_COUNT = Rule(
     "gap.exact-count",
@@ -55,10 +58,12 @@ GAP_EXACT_COUNT = Rule(
     requirements="RECORD-4 GAP-2 GAP-4",
     source="reading",
     needs="process",
+    leads_to=AFTER_MISSING_RECORDS,
 )
 
 
 NO_RECOVERY = "The writer did not record again, although the fault had lifted and more records fell due."
+_NO_STREAM = "No stream was written, although the fault had lifted and more records fell due."
 
 Fact = Literal[
     "surplus",  # the stream holds more records than expected, beyond the leeway
@@ -135,13 +140,13 @@ class LossCheck:
         if self.verdict == "extra-records":
             message = f"The stream holds {count(-self.missing, 'record')} more than a clean run writes."
             counts = len(self._expected), len(self._expected) - self.missing
-            self._fail(judgement, GAP_EXACT_COUNT, message, None, *counts)
+            self._fail(judgement, GAP_EXACT_COUNT, message, None, *counts, "extra records")
         elif self.verdict == "wrong-count":
             self._report_count(judgement)
         elif self.verdict == "no-recovery":
             expected = f"a gap, and the records up to {self._unwritten[-1] or 'the end'}"
             found = f"the last {count(len(self._unwritten), 'record')} missing"
-            self._fail(judgement, GAP_RECOVERY, NO_RECOVERY, last, expected, found)
+            self._fail(judgement, GAP_RECOVERY, NO_RECOVERY if last else _NO_STREAM, last, expected, found)
         elif self.verdict == "late-gap":
             line = self._shortfalls[0].line
             message = f"This {line.type} was written ahead of the gap for the records lost before it."
@@ -155,13 +160,26 @@ class LossCheck:
         said = f"its gaps add up to {self.declared}" if self._gaps else "it has no gap"
         line = self._gaps[-1] if self._gaps else self._shortfalls[0].line if wrote_on else self._first_after_failure()
         expected = f"lost_records adding up to {missing}" if missing else "no gap"
-        self._fail(judgement, GAP_EXACT_COUNT, f"The stream {lacks}, and {said}.", line, expected, self.declared)
+        message = f"The stream {lacks}, and {said}."
+        if not self._all_lines:
+            message = f"No stream was written, where a clean run writes {count(missing, 'record')}."
+        symptom = (
+            "overcounted" if self.declared > missing else "undercounted" if self._gaps else "undercounted (no gap)"
+        )
+        self._fail(judgement, GAP_EXACT_COUNT, message, line, expected, self.declared, symptom)
 
     def _fail(
-        self, judgement: Judgement, rule: Rule, message: str, line: AnyLine | None, expected: object, found: object
+        self,
+        judgement: Judgement,
+        rule: Rule,
+        message: str,
+        line: AnyLine | None,
+        expected: object,
+        found: object,
+        symptom: str = "",
     ) -> None:
         place = line.place if line else {"path": self.parts[-1].path or None}
-        judgement.fail(rule, message, expected=expected, found=found, **place)
+        judgement.fail(rule, message, expected=expected, found=found, symptom=symptom, **place)
 
     def _find_facts(self) -> set[Fact]:
         seen, shortfalls, most = self.activity.seen, self._shortfalls, self.missing + self._leeway()

@@ -19,6 +19,7 @@ QUOTA_CAPTURE_FAILURE = Rule(
     "is `capture_failure`, never a limit, and the record is still written.",
     requirements="LAYOUT-1 PAYLOAD-2 QUOTA-1 QUOTA-4",
     needs="process",
+    leads_to="payload.missing notice.without-cause notice.quota quota.reason-justified stream.written-on-return",
 )
 QUOTA_STORE_RECOVERY = Rule(
     "quota.store-recovery",
@@ -36,6 +37,7 @@ QUOTA_STAGING_REMOVED = Rule(
     source="reading",
     needs="process",
     level="warning",
+    leads_to="payload.leftover",
 )
 
 
@@ -89,6 +91,7 @@ def _judge_stored(activity: Activity, judgement: Judgement) -> None:
                 line=line.number,
                 expected="the file, or an omission for capture_failure",
                 found="status stored",
+                symptom="called stored",
             )
 
 
@@ -116,7 +119,11 @@ def _judge_records_kept(activity: Activity, expected: ExpectedRecords | None, ju
     for stream in activity.streams:
         if gap := next((line for line in stream.records if line.type == "gap"), None):
             message = "Only the store failed, and a record was lost with it."
-            details = {"expected": "the record, with its payload omitted for capture_failure", "found": "a gap"}
+            details = {
+                "expected": "the record, with its payload omitted for capture_failure",
+                "found": "a gap",
+                "symptom": "record lost",
+            }
             judgement.fail(QUOTA_CAPTURE_FAILURE, message, path=stream.path, line=gap.number, **details)
 
 
@@ -138,7 +145,14 @@ def _judge_reasons(activity: Activity, judgement: Judgement) -> None:
     for _, line, ref in activity.refs:
         if ref.reason in _LIMITS:
             message = "A payload was omitted for a limit that the same work does not reach without the fault."
-            judgement.fail(QUOTA_CAPTURE_FAILURE, message, expected="capture_failure", found=ref.reason, **line.place)
+            judgement.fail(
+                QUOTA_CAPTURE_FAILURE,
+                message,
+                expected="capture_failure",
+                found=ref.reason,
+                symptom="wrong reason",
+                **line.place,
+            )
             return
 
 

@@ -17,6 +17,7 @@ from ...evidence.conversation import Exchange
 from ...evidence.script import Script, ScriptedTurn, is_intact
 from ...evidence.snapshot import Snapshot
 from ...evidence.streams import AnyLine
+from ..consequences import AFTER_A_WRONG_LIMIT
 from ..judgement import Judgement
 from ..rule import Rule, on_script
 from .faults import QUOTA_STORE_RECOVERY
@@ -28,6 +29,7 @@ QUOTA_PER_RESULT = Rule(
     requirements="QUOTA-1 QUOTA-2 QUOTA-3",
     needs="script",
     profile="tools",
+    leads_to=AFTER_A_WRONG_LIMIT,
 )
 QUOTA_PER_TURN = Rule(
     "quota.per-turn",
@@ -36,6 +38,7 @@ QUOTA_PER_TURN = Rule(
     "omitted. A total equal to the limit passes, and each turn starts from zero.",
     requirements="QUOTA-1 QUOTA-2 QUOTA-3",
     needs="script",
+    leads_to=AFTER_A_WRONG_LIMIT,
 )
 QUOTA_PER_STORE = Rule(
     "quota.per-store",
@@ -44,6 +47,7 @@ QUOTA_PER_STORE = Rule(
     "payload may still fit after a larger one did not.",
     requirements="PAYLOAD-4 QUOTA-1 QUOTA-2 QUOTA-3",
     needs="script",
+    leads_to=f"{AFTER_A_WRONG_LIMIT} quota.capture-failure",
 )
 QUOTA_REASON_ORDER = Rule(
     "quota.reason-order",
@@ -53,6 +57,7 @@ QUOTA_REASON_ORDER = Rule(
     requirements="QUOTA-1 QUOTA-2",
     source="behaviour",
     needs="script",
+    leads_to=AFTER_A_WRONG_LIMIT,
 )
 QUOTA_DEDUPLICATED = Rule(
     "quota.deduplicated",
@@ -60,6 +65,7 @@ QUOTA_DEDUPLICATED = Rule(
     hint="Look for the hash before you test the quota, and before you charge the turn for it again.",
     requirements="PAYLOAD-4",
     needs="script",
+    leads_to=f"{AFTER_A_WRONG_LIMIT} quota.per-*",
 )
 QUOTA_DAMAGED_REUSE = Rule(
     "quota.damaged-reuse",
@@ -178,6 +184,7 @@ class _Captures:
             details = {
                 "expected": "per_result" if too_large else "not per_result",
                 "found": reason or "stored",
+                "symptom": "not omitted" if too_large else "omitted",
                 **place,
             }
             self._judgement.require(QUOTA_PER_RESULT, too_large and reason == "per_result", message, **details)
@@ -205,7 +212,9 @@ class _Captures:
             limit, total = self._limits[limit_name], sum(after.values())
             if ref.hash not in before and total > limit:
                 message = f"Captures went past `{limit_name}`."
-                self._judgement.fail(rule, message, expected=f"at most {limit} bytes", found=total, **place)
+                self._judgement.fail(
+                    rule, message, expected=f"at most {limit} bytes", found=total, symptom="not omitted", **place
+                )
             elif ref.hash in before and total + ref.bytes > limit:
                 self._judgement.exercise(QUOTA_DEDUPLICATED)
 
@@ -218,7 +227,7 @@ class _Captures:
             self._judgement.fail(QUOTA_DEDUPLICATED, message, expected="stored", found=ref.reason, **place)
             return
         message = f"A payload of {ref.bytes} bytes was omitted with {total} in use, and `{limit_name}` is {limit}."
-        details = {"expected": "stored", "found": ref.reason, **place}
+        details = {"expected": "stored", "found": ref.reason, "symptom": "omitted", **place}
         self._judgement.require(rule, total + ref.bytes > limit, message, **details)
 
     def _judge_reason(self, ref: records.PayloadRef, reason: str, store_before: Sizes, place: dict[str, Any]) -> None:

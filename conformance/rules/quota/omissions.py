@@ -69,6 +69,7 @@ QUOTA_LABELS = Rule(
     requirements="QUOTA-7",
     source="behaviour",
     needs="script",
+    leads_to="quota.reason-justified",
 )
 
 _LABELS = {

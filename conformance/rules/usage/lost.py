@@ -9,6 +9,7 @@ from typing import Any
 from ...evidence.activity import ATTEMPT_TYPES, Activity, ExpectedStream
 from ...evidence.streams import AnyLine
 from ...evidence.written import WrittenStream
+from ..consequences import AFTER_A_WRONG_TOTAL
 from ..gap.losses import losses_of
 from ..judgement import Judgement
 from ..rule import Rule, on_process
@@ -22,6 +23,7 @@ USAGE_COUNTS_LOST_RECORD = Rule(
     source="reading",
     level_at_rest="warning",
     formerly="usage.written-only",
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.request-sum usage.cost-sum request.listed",
 )
 USAGE_LOST_REQUEST = Rule(
     "usage.lost-request",
@@ -30,6 +32,7 @@ USAGE_LOST_REQUEST = Rule(
     "written records may stand behind `complete`.",
     requirements="USAGE-4",
     needs="process",
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.coverage* usage.counts-lost-record",
 )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...evidence import records
 from ...evidence.script import Ending
+from ..consequences import AFTER_A_WRONG_TOTAL
 from ..rule import Rule
 from ..scan import StreamScan
 from . import arithmetic
@@ -21,12 +22,14 @@ USAGE_NORMALISED = Rule(
     requirements="USAGE-1",
     source="behaviour",
     exercised_by=("request_end",),
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.coverage-table",
 )
 USAGE_NOT_INVENTED = Rule(
     "usage.not-invented",
     statement="A request's `usage` holds no count that the provider did not send.",
     hint="Write null for a missing count, never 0, and leave `usage` out when there is no `raw_usage`.",
     requirements="USAGE-1 USAGE-7",
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.coverage-table usage.normalised",
 )
 USAGE_UNKNOWN_COST = Rule(
     "usage.unknown-cost",
@@ -35,6 +38,7 @@ USAGE_UNKNOWN_COST = Rule(
     "cost null.",
     requirements="USAGE-2 USAGE-3",
     source="reading",
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.cost-sum",
 )
 
 

@@ -11,6 +11,7 @@ from ...evidence.conversation import Exchange
 from ...evidence.script import ENDINGS, Script, ScriptedTurn
 from ...evidence.streams import Line
 from ...wording import count
+from ..consequences import AFTER_A_WRONG_TOTAL
 from ..judgement import Judgement
 from ..rule import Rule, on_script
 from . import arithmetic
@@ -24,6 +25,7 @@ USAGE_COVERAGE_TABLE = Rule(
     "count or lost a record; `unobserved` with no attempt; else `complete`. Omitted payloads do not count.",
     requirements="USAGE-4",
     needs="script",
+    leads_to=AFTER_A_WRONG_TOTAL,
 )
 USAGE_BASIS_TABLE = Rule(
     "usage.basis-table",
@@ -32,6 +34,7 @@ USAGE_BASIS_TABLE = Rule(
     "the sum of the checkpoints, and label the one that you took. Never add two of them.",
     requirements="USAGE-5",
     needs="script",
+    leads_to="usage.totals-kept usage.returned usage.zero-total",
 )
 USAGE_TOTALS_KEPT = Rule(
     "usage.totals-kept",

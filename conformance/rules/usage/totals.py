@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from ...evidence import records
+from ..consequences import AFTER_A_WRONG_TOTAL
 from ..effect import EFFECT_UNRESOLVED
 from ..request import judge_lists
 from ..rule import Rule, on_turn_closed
@@ -22,6 +23,7 @@ USAGE_REQUEST_SUM = Rule(
     "attempt has unknown.",
     requirements="USAGE-3",
     exercised_by=("request_end",),
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.cost-sum",
 )
 USAGE_COST_SUM = Rule(
     "usage.cost-sum",
@@ -31,6 +33,7 @@ USAGE_COST_SUM = Rule(
     source="behaviour",
     level_at_rest="warning",
     exercised_by=("request_end",),
+    leads_to=AFTER_A_WRONG_TOTAL,
 )
 USAGE_COVERAGE = Rule(
     "usage.coverage",
@@ -40,6 +43,7 @@ USAGE_COVERAGE = Rule(
     "attempt; and `unavailable` when the client cannot report attempts.",
     requirements="USAGE-4",
     exercised_by=("turn_end",),
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.coverage-*",
 )
 USAGE_BASIS = Rule(
     "usage.basis",
@@ -48,6 +52,7 @@ USAGE_BASIS = Rule(
     hint="Let the request sum replace the reported total only when coverage is `complete`.",
     requirements="USAGE-5",
     exercised_by=("turn_end",),
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.coverage-label",
 )
 USAGE_CANONICAL = Rule(
     "usage.canonical",
@@ -56,6 +61,7 @@ USAGE_CANONICAL = Rule(
     "checkpoint usage `checkpoints`.",
     requirements="USAGE-5",
     exercised_by=("turn_end",),
+    leads_to=AFTER_A_WRONG_TOTAL,
 )
 USAGE_COVERAGE_LABEL = Rule(
     "usage.coverage-label",
