@@ -168,7 +168,7 @@ SCENARIOS = [
     _scenario(
         "drift",
         "A thousand identical calls, a new snapshot, another route, a restart, and more changes than the log keeps.",
-        _count(_anthropic(_SONNET), times=1000),
+        [_count(_anthropic(_SONNET), times=100)] * 10,  # in parts, so that a busy machine meets no timeout
         _read("A thousand identical calls", {"sonnet": {"calls": 1000}}, drift=[]),
         _count(_anthropic(None), _anthropic(_SONNET), _anthropic(_NEWER_SONNET)),
         _count(_USUAL, route="planning"),
