@@ -11,7 +11,7 @@ nothing. Each belongs to the first of these that there is:
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -103,8 +103,8 @@ def _standing(finding: GradedFinding) -> tuple[bool, bool, int]:
 def _weight(members: list[GradedFinding]) -> tuple[object, ...]:
     """A bug that needs less to show comes first, since it may be behind the others. Then one that broke more."""
     first = members[0]
-    rules = Counter(finding.rule for finding in members)
-    return _standing(first), len(first.conditions), CATALOGUE[first.rule].area not in HEADLINE_AREAS, -len(rules)
+    breaches = sum(finding.occurrences for finding in members)
+    return _standing(first), len(first.conditions), CATALOGUE[first.rule].area not in HEADLINE_AREAS, -breaches
 
 
 def _folded(members: list[GradedFinding], command: Command) -> list[GradedFinding]:

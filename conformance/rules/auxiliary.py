@@ -72,6 +72,7 @@ AUXILIARY_EXIT = Rule(
     requirements="AUX-7",
     needs="script",
     profile="auxiliary",
+    leads_to="usage.derived",
 )
 
 

@@ -56,6 +56,8 @@ def link(findings: Iterable[Finding], rules: Mapping[str, Rule], *, unnoticed: b
             if other.rule == first.rule:  # one fault, or one record, can break a rule in several ways
                 same_line = first.line is not None and (other.path, other.line) == (first.path, first.line)
                 follows = later > position and (same_line or "fault" in first.conditions)
+            elif other.message == first.message and first.line is not None:  # one complaint, under two rules
+                follows = later > position
             else:
                 follows = matches(other.rule, led) and SEVERITY[first.level] <= SEVERITY[other.level]
             if follows:

@@ -90,6 +90,7 @@ EXPIRY_LAST_CAPTURE = Rule(
     hint="Set the file's modification time at its first use in each turn.",
     requirements="PAYLOAD-5",
     needs="script",
+    leads_to="expiry.eligible expiry.preview",
 )
 EXPIRY_LOGGED = Rule(
     "expiry.logged",

@@ -34,6 +34,7 @@ JOURNAL_MANIFESTS_VALID = Rule(
     requirements="REQUEST-6",
     needs="script",
     profile="journal",
+    leads_to="quota.capture-failure payload.missing",
 )
 
 

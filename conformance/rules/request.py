@@ -13,6 +13,7 @@ from ..evidence.decoding import type_of
 from ..evidence.script import ENDINGS, Ending, Script, ScriptedTurn
 from ..evidence.streams import AnyLine, Line
 from .compare import require_condition, require_fields, require_text, require_value
+from .consequences import AFTER_A_WRONG_TOTAL, AFTER_MISSING_RECORDS
 from .effect import require_announced
 from .gap.recorded import fail_unless_lost
 from .judgement import Judgement
@@ -56,6 +57,7 @@ REQUEST_OUTCOME = Rule(
     hint="Store the provider's usage object untouched in `raw_usage`, and its model id in `reported_model`.",
     requirements="REQUEST-1 REQUEST-3 REQUEST-8 USAGE-1",
     needs="script",
+    leads_to=AFTER_A_WRONG_TOTAL,
 )
 REQUEST_MANIFEST = Rule(
     "request.manifest",
@@ -72,6 +74,7 @@ REQUEST_OWN_ENDING = Rule(
     requirements="REQUEST-1 REQUEST-2",
     needs="script",
     profile="overlap",
+    leads_to=f"{AFTER_MISSING_RECORDS} request.outcome",
 )
 
 

@@ -10,6 +10,7 @@ from ..evidence.conversation import Exchange
 from ..evidence.script import Script, ScriptedTurn, switches_audit_off
 from ..evidence.streams import AnyLine
 from ..faults.places import place_of
+from .consequences import AFTER_MISSING_RECORDS
 from .judgement import Judgement
 from .quota.limits import limits_in_force
 from .rule import Rule, on_script
@@ -21,6 +22,7 @@ SETTINGS_ROOT = Rule(
     requirements="SETTING-1",
     needs="script",
     profile="settings",
+    leads_to=f"{AFTER_MISSING_RECORDS} stream.named",
 )
 SETTINGS_SWITCHES = Rule(
     "settings.switches",
@@ -29,6 +31,7 @@ SETTINGS_SWITCHES = Rule(
     requirements="SETTING-2 SETTING-3",
     needs="script",
     profile="settings",
+    leads_to=AFTER_MISSING_RECORDS,
 )
 SETTINGS_LIMITS = Rule(
     "settings.limits",

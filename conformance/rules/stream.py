@@ -58,7 +58,7 @@ STREAM_WRITTEN_ON_RETURN = Rule(
     requirements="HOST-3 HOST-4 TURN-1 TURN-2 REQUEST-1 QUOTA-4 DELIVERY-1 AUX-5 JOB-8",
     source="reading",
     needs="script",
-    leads_to="*.unresolved effect.announced turn.reference clock.on-time gap.recorded",
+    leads_to="*.unresolved effect.announced turn.reference clock.on-time gap.recorded usage.returned",
 )
 
 

@@ -24,6 +24,7 @@ TELEMETRY_MODEL = Rule(
     requirements="MODEL-1 MODEL-2 MODEL-3 MODEL-4",
     needs="script",
     profile="telemetry",
+    leads_to="telemetry.counters telemetry.drift",
 )
 TELEMETRY_COUNTS = Rule(
     "telemetry.counts",
@@ -32,6 +33,7 @@ TELEMETRY_COUNTS = Rule(
     requirements="GEN-1 GEN-2 GEN-3",
     needs="script",
     profile="telemetry",
+    leads_to="telemetry.counters",
 )
 TELEMETRY_SHORT = Rule(
     "telemetry.short",

@@ -75,6 +75,7 @@ QUOTA_DAMAGED_REUSE = Rule(
     "the capture as `capture_failure`. If it is not there, store it.",
     requirements="PAYLOAD-5 PAYLOAD-6 PAYLOAD-8",
     needs="script",
+    leads_to="quota.capture-failure payload.*",
 )
 
 
