@@ -54,7 +54,7 @@ def forward_pointer() -> None:
 @mutant("auxiliary.exit", "auxiliary.archival-sync", _NO_AUXILIARY)
 def exit_usage_doubled() -> None:
     """An exit adds its child's requests to its child's total."""
-    amend("auxiliary_exit", lambda fields: {"usage": sum_usage([fields["usage"]] * 2)})
+    amend("auxiliary_exit", lambda fields: {"usage": sum_usage([fields["usage"]] * 2)} if "usage" in fields else {})
 
 
 @mutant("evaluator.as-it-happened", "evaluator.captures", _NO_EVALUATOR)
