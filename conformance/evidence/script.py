@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -180,7 +181,7 @@ def is_intact(disk: Snapshot, name: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _relative(root: str, recorded: str) -> str:
-    path = PurePath(recorded)
+    path = PurePath(os.path.normpath(recorded))
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else recorded
 
 

@@ -96,7 +96,7 @@ def _judge_names(script: Script, judgement: Judgement) -> None:
             expected, message = f"{stream_id}{STREAM_SUFFIX}", "The stream's file is not named after its id."
             judgement.require(STREAM_NAMED, name == expected, message, expected=expected, found=name, **line.place)
         for found in {ref.store for ref in line.refs}:
-            if PurePath(found) != (store := PurePath(script.root, folder, PAYLOADS, stream_id)):
+            if PurePath(os.path.normpath(found)) != (store := PurePath(script.root, folder, PAYLOADS, stream_id)):
                 message = "A ref names another store."
                 judgement.fail(STREAM_NAMED, message, expected=str(store), found=found, symptom="store", **line.place)
 

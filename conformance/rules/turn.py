@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -319,6 +320,6 @@ def _judge_reference(script: Script, turn: ScriptedTurn, exchange: Exchange, jud
         return
     expected = {"stream": str(PurePath(script.root, ends[0].path)), "turn_id": turn.id}
     found = exchange.result.get("audit")
-    holds = found is not None and (str(PurePath(found["stream"])), found["turn_id"]) == tuple(expected.values())
+    holds = found is not None and (os.path.normpath(found["stream"]), found["turn_id"]) == tuple(expected.values())
     message = "The turn's audit reference does not lead to its records."
     judgement.require(TURN_REFERENCE, holds, message, expected=expected, found=found, **ends[0].place)

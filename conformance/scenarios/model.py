@@ -14,6 +14,7 @@ HANDLE_MADE_BY = {"open": "writer", "begin_turn": "turn"}  # the field that name
 
 # An object with this key, anywhere in a command, stands for a value that only the runner knows:
 #   {"$runner": "dir", "join": "a/b"}          the audit directory, or a path below it
+#   {"$runner": "relative_dir"}                a relative path to it
 #   {"$runner": "kept", "name": "x", "at": []}  part of the result that an earlier step kept
 #   {"$runner": "store_bytes", "plus": -1}      what the writer stores for these steps when nothing limits it
 #   {"$runner": "turn_bytes", "plus": 0}        the same, for its largest turn

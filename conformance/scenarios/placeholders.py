@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -31,6 +32,8 @@ class Values:
         match placeholder[PLACEHOLDER]:
             case "dir":
                 return str(self.root / placeholder.get("join", ""))
+            case "relative_dir":  # `..` stops at `/`, so this leads there from wherever a launcher has moved
+                return os.path.join(*[os.pardir] * 40, *self.root.parts[1:])
             case "repeat":
                 before, after = placeholder.get("between", ("", ""))
                 return before + placeholder["text"] * placeholder["times"] + after

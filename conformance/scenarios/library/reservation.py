@@ -1,7 +1,9 @@
 """A writer claims its stream's name, and a crash leaves that claim behind."""
 
+from msgspec import structs
+
 from ...faults.model import Fault, Place
-from ..model import Arm, Kill, Plant, Restart, Scenario, Together
+from ..model import PLACEHOLDER, Arm, Kill, Plant, Restart, Scenario, Together
 from ..steps import begin, body, end, error, kill_at, on, open_writer, request, scenario, under, whole_turn
 
 _TAKEN = [Arm(Fault(action="occupy", places=("reservation",), operation="mkdir", occurrence=n)) for n in (1, 2)]
@@ -16,6 +18,12 @@ def _killed(name: str, when: str, kill: Arm) -> Scenario:
 
 
 SCENARIOS = [
+    scenario(
+        "reservation.relative-root",
+        "A writer is given a relative root, and records absolute paths.",
+        structs.replace(open_writer(root={PLACEHOLDER: "relative_dir"}), may_be_refused=True),
+        whole_turn("t1"),
+    ),
     scenario(
         "reservation.clean-start",
         "A writer starts in a directory that does not exist yet, under a umask that hides nothing.",
