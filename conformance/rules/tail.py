@@ -237,7 +237,7 @@ def _judge_sent_bytes(stream: WrittenStream, judgement: Judgement) -> None:
 
 def _require_growth(path: str, earlier: bytes, later: bytes, judgement: Judgement) -> bool:
     judgement.exercise(TAIL_APPEND_ONLY)
-    if later.startswith(earlier):
+    if later.startswith(earlier.rstrip(b"\0")):  # NULs at the end are room that was allocated ahead
         return True
     kept = next((index for index, byte in enumerate(later[: len(earlier)]) if byte != earlier[index]), len(later))
     line_start = earlier.rfind(b"\n", 0, kept) + 1  # whole lines, since redaction may not know half a secret

@@ -43,8 +43,10 @@ class Stream:
         self.last_written: JsonObject | None = None
 
     def after_fork(self) -> None:
-        """The file, the reservation and the lost count all stay the parent's."""
-        self._close_file()
+        """The file, the reservation and the lost count all stay the parent's, so a failed close loses nothing."""
+        with ignoring(OSError):
+            self.file.close()
+        process_streams.note_closed(self.file)
         self._start()
 
     @property

@@ -2,6 +2,7 @@
 
 import pytest
 
+from corteza_conformance.mutants.registry import host_command
 from corteza_conformance.rules.catalogue import CATALOGUE
 from tests.sweep.hosts import broken, passed, reference, report_on, toy
 
@@ -90,6 +91,10 @@ def test_rules_whose_fault_was_not_tried_do_not_pass():
 
 def test_the_reference_passes_a_sample():
     assert broken(report_on(reference("tools", "quota", "child"), max_runs=24)) == set()
+
+
+def test_a_forked_child_gives_no_notice_for_closing_its_parents_stream():
+    assert broken(report_on(host_command(), "errno-mix-1", point="stream:close:1")) == set()
 
 
 def test_expiry_may_fail_visibly():
