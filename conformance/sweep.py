@@ -96,7 +96,7 @@ class _Sweep:
             in_full=kinds if settings.selection.scenarios else {entry.fault for entry in entries if entry.fault},
         )
         self.plan.judges_clean = True
-        self.groups = FindingGroups(self._replay_command)
+        self.groups = FindingGroups(self._replay_command, drawn=settings.draws)
         self.series = Series(
             driver,
             self.clean,

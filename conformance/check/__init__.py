@@ -139,5 +139,3 @@ def _gather(examination: Examination, whole: Reading, inventory: Inventory) -> N
         examination.notes.append("Payloads were not read.")
     if whole.stopped:
         examination.notes.append("The check stopped at its first failure, so its totals may be partial.")
-    if len(whole.streams) > len(examination.timeline):
-        examination.notes.append(f"The timeline shows {len(examination.timeline)} of {len(whole.streams)} streams.")

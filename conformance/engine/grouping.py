@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from typing import Literal
 
 from msgspec import structs
 
@@ -13,18 +14,20 @@ from .kinds import ABOUT, CLEAN
 from .trials import Outcome
 
 _PARTICULARS = re.compile(r"\S*\d\S*")  # ids, hashes and counts
+_MAX_CELL_EVIDENCE_BYTES = 32 << 20
 
 
 class FindingGroups:
-    """`replay` gives the command that repeats an outcome."""
+    """`replay` gives the command that repeats an outcome. If a map is to be `drawn`, each cell keeps its own run."""
 
-    def __init__(self, replay: Callable[[Outcome], str]) -> None:
-        self._replay = replay
+    def __init__(self, replay: Callable[[Outcome], str], *, drawn: bool = False) -> None:
+        self._replay, self._drawn = replay, drawn
         self.clear()
 
     def clear(self) -> None:
         self.cases: dict[str, Case] = {}
         self.cells: dict[tuple[int, str], SweepCell] = {}
+        self._cell_evidence_bytes = 0
         self.tried: Counter[str] = Counter()
         self.fired: Counter[str] = Counter()
         self._firsts: defaultdict[tuple[object, ...], list[Finding]] = defaultdict(list)
@@ -41,7 +44,7 @@ class FindingGroups:
         self.fired[outcome.kind] += outcome.fired
         known = {_wording(each): each for each in without_fault}
         findings = [each for each in outcome.findings if not (CLEAN in self.cases and _wording(each) in known)]
-        listed = len(case.findings)
+        listed, folder = len(case.findings), None
         for finding in findings:
             if clean := known.get(_wording(finding)):
                 self._count(structs.replace(finding, conditions=clean.conditions, follows=clean.follows), outcome)
@@ -52,7 +55,7 @@ class FindingGroups:
             for finding in new:
                 finding.evidence = folder
         if outcome.point is not None:
-            self._mark(outcome, outcome.point, {finding.rule for finding in findings})
+            self._mark(outcome, outcome.point, findings, folder)
 
     def _count(self, finding: Finding, outcome: Outcome) -> None:
         alike = self._firsts[outcome.kind, finding.rule, finding.symptom, finding.call, finding.follows]
@@ -63,12 +66,23 @@ class FindingGroups:
             alike.append(finding)
             self.case(outcome.kind).findings.append(finding)
 
-    def _mark(self, outcome: Outcome, point: int, rules: set[str]) -> None:
+    def _mark(self, outcome: Outcome, point: int, findings: list[Finding], folder: str | None) -> None:
+        """A cell has several runs where a call has several crash states."""
         earlier = self.cells.get((point, outcome.kind))
-        broken = tuple(sorted(rules.union(earlier.rules if earlier else ())))
-        self.cells[point, outcome.kind] = SweepCell(
-            point, outcome.kind, "fail" if broken else "pass" if outcome.fired else "not_fired", broken
-        )
+        broken = tuple(sorted({each.rule for each in findings}.union(earlier.rules if earlier else ())))
+        own = {each.rule: each for each in earlier.findings} if earlier else {}
+        for finding in sorted(findings, key=lambda each: len(each.follows)) if self._drawn else ():
+            if finding.rule in own:
+                own[finding.rule].occurrences += 1
+                continue
+            if outcome.evidence and not folder and self._cell_evidence_bytes < _MAX_CELL_EVIDENCE_BYTES:
+                self._cell_evidence_bytes += sum(map(len, outcome.evidence.values()))
+                folder = _keep_evidence(self.case(outcome.kind), outcome)
+            own[finding.rule] = structs.replace(
+                finding, scenario=outcome.kind, fault=outcome.fault, replay=self._replay(outcome), evidence=folder
+            )
+        result: Literal["fail", "pass", "not_fired"] = "fail" if broken else "pass" if outcome.fired else "not_fired"
+        self.cells[point, outcome.kind] = SweepCell(point, outcome.kind, result, broken, tuple(own.values()))
 
 
 def _wording(finding: Finding) -> tuple[str, str]:

@@ -13,11 +13,13 @@ from ..model.results import Excerpt, Finding
 from .snapshot import Snapshot
 
 LINES_BEFORE, LINES_AFTER = 2, 1
-MAX_LINE_BYTES = 400
+MAX_LINE_BYTES = 16_000
 MAX_EXCERPTS_PER_RULE = 50
 
-# Clipping stops where a JSON string ends, since redaction may not know half of a secret.
-_WHOLE_STRINGS = re.compile(rb'(?:[^"]*+"(?:[^"\\]|\\.)*+")*+', re.DOTALL)
+_KEPT_WHOLE_BYTES = 2000
+_LONGEST_TEXT_BYTES = 200  # in a line that is longer than that
+# Lines are cut only at quotes, since redaction may not know half of a secret. After a tear, any may open a string.
+_UP_TO_A_QUOTE = re.compile(rb'((?:[^"\\]++|\\.?)*+)("?)', re.DOTALL)
 
 
 def attach_excerpts(findings: Iterable[Finding], snapshot: Snapshot) -> None:
@@ -67,10 +69,18 @@ def _clipped(raw: bytes) -> str:
     if raw is TOO_LONG:
         return "…"
     raw = raw.rstrip(b"\r\n")
-    if len(raw) <= MAX_LINE_BYTES:
-        return raw.decode(errors="backslashreplace")
-    match = _WHOLE_STRINGS.match(raw, 0, MAX_LINE_BYTES)
-    return (match[0] if match else b"").decode(errors="backslashreplace") + "…"
+    return (raw if len(raw) <= _KEPT_WHOLE_BYTES else _without_long_texts(raw)).decode(errors="backslashreplace")
+
+
+def _without_long_texts(raw: bytes) -> bytes:
+    """Every field keeps its name, and the line its end, where a tear would be."""
+    kept = bytearray()
+    for match in _UP_TO_A_QUOTE.finditer(raw):
+        if len(kept) > MAX_LINE_BYTES:
+            return bytes(kept) + "… (the line goes on)".encode()
+        size = match.end(1) - match.start(1)
+        kept += (match[1] if size <= _LONGEST_TEXT_BYTES else f"… ({size:,} bytes)".encode()) + match[2]
+    return bytes(kept)
 
 
 def _is_damaged(raw: bytes) -> bool:

@@ -16,7 +16,7 @@ SEVERITY: dict[Level, int] = {"error": 0, "warning": 1, "note": 2}
 
 
 class Excerpt(Struct, frozen=True):
-    """The lines around a finding, unredacted and clipped to a readable width."""
+    """The lines around a finding, unredacted. A very long one lacks its long texts."""
 
     first_line: int
     lines: tuple[str, ...]
@@ -131,6 +131,7 @@ class SweepCell(Struct, frozen=True):
     fault: str
     outcome: Literal["pass", "fail", "not_fired"]
     rules: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()  # one for each rule, from its own runs
 
 
 class SweepMap(Struct, frozen=True):

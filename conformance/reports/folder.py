@@ -14,6 +14,7 @@ from corteza_ref.private_files import create_file, ensure_directory, make_direct
 
 from ..model.report import Report
 from . import render, text
+from .html.evidence_index import INDEX, render_index
 
 EVIDENCE = "evidence"
 _TEXT_ROWS = 5000
@@ -89,7 +90,24 @@ def _keep(folder: Path, case_name: str, files: Mapping[str, bytes]) -> str:
         else:
             ensure_directory(path.parent)
             _write(path, content)
+    _write_indexes(root / name, (name,))
     return f"{EVIDENCE}/{name}"
+
+
+def _write_indexes(folder: Path, title: tuple[str, ...]) -> None:
+    """A case's folder holds one run, or a folder for each."""
+    runs = [each for each in folder.iterdir() if len(title) == 1 and each.name.startswith("call-")]
+    names = [f"{run.name}/{INDEX}" for run in runs]
+    for run in runs:
+        _write_indexes(run, (*title, run.name))
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [each for each in folders if Path(parent, each) not in runs]
+        within = Path(parent).relative_to(folder)
+        names += [(within / each).as_posix() for each in files]
+        if within.parts and not (files or folders):
+            names.append(f"{within.as_posix()}/")
+    if INDEX not in names:
+        _write(folder / INDEX, render_index(f"Evidence: {', '.join(title)}", names).encode())
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -66,6 +66,16 @@ def shortfall(report: Report) -> str:
     return "partial verdict: " * report.partial + ", ".join(lacks)
 
 
+def narrowing(report: Report) -> str:
+    """What a selection left of the suite."""
+    whole = sum(report.command in rule.commands for rule in CATALOGUE.values())
+    rules = f"{len(report.rules):,} of {whole:,} rules" if len(report.rules) < whole else "every rule"
+    cases = (
+        "" if report.command == "check" else f", in {some([case.name for case in report.cases], 5) or 'no scenario'}"
+    )
+    return f"Only part of the suite was selected: {rules}{cases}. This report says nothing of the rest."
+
+
 def tally(rules: Iterable[RuleResult]) -> str:
     """How many rules came to each end."""
     words = (*_WORDS.values(), "not exercised", "not applicable")

@@ -113,11 +113,11 @@ def test_the_timeline_and_progress(tmp_path):
 
 
 def test_an_excerpt_marks_the_damage_and_cuts_no_string_in_half():
-    snapshot = tree([start(), torn(send()), build.call(note="n" * 900), gap(), gap()])
+    snapshot = tree([start(), torn(send()), build.call(note="n" * 9000, last=1), gap(), gap()])
     (finding,) = (item for item in build.judged(snapshot)[0].findings if item.level == "error")
     attach_excerpts([finding], snapshot)
     assert (finding.excerpt.first_line, len(finding.excerpt.lines), finding.excerpt.damaged) == (1, 4, (2,))
-    assert finding.excerpt.lines[2].endswith('"note"…')
+    assert finding.excerpt.lines[2].replace(" ", "").endswith('"note":"…(9,000bytes)","last":1}')
 
 
 def test_parsed_streams_leaves_out_what_is_no_stream():

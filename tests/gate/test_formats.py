@@ -156,12 +156,12 @@ def test_junit_is_red_exactly_when_the_gate_is(examination, arguments):
     assert bool(int(root.get("failures")) + int(root.get("errors"))) == bool(result.exit_code)
 
 
-def test_sarif_gives_file_line_help_and_suppressions():
+def test_sarif_gives_file_line_and_help_and_raises_nothing_that_is_excused():
     gate(checked(finding(GLUED)), "--write-baseline", "known.json")
     odd = finding(path="my audit/é#1.jsonl", message="{0} [x](https://example.invalid)")
-    examination = checked(odd, finding(GLUED, path="/var/a.jsonl", line=None))
+    examination = checked(odd, finding(path="/var/a.jsonl", line=None), finding(GLUED))
     [run] = json.loads(shown(examination, "sarif", "--baseline", "known.json"))["runs"]
-    broken, excused = run["results"]
+    broken, whole_file = run["results"]
     assert broken["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20audit/%C3%A9%231.jsonl"},
         "region": {"startLine": 7},
@@ -169,8 +169,23 @@ def test_sarif_gives_file_line_help_and_suppressions():
     assert broken["message"]["text"].startswith("{{0}} [x] (")
     descriptor = run["tool"]["driver"]["rules"][broken["ruleIndex"]]
     assert (descriptor["id"], bool(descriptor["help"]["text"])) == (GAP, True)
-    assert excused["locations"][0]["physicalLocation"] == {"artifactLocation": {"uri": "file:///var/a.jsonl"}}
-    assert (broken["suppressions"], excused["suppressions"][0]["kind"]) == ([], "external")
+    assert whole_file["locations"][0]["physicalLocation"] == {"artifactLocation": {"uri": "file:///var/a.jsonl"}}
+    assert broken["partialFingerprints"] != whole_file["partialFingerprints"]
+    assert f"Known to fail: {GLUED}" in json.dumps(run["invocations"])
+
+
+def test_a_cause_is_one_alert_in_the_adapter_whatever_its_stream_is_called():
+    Path("adapter.js").touch()
+
+    def alerts(*streams):
+        findings = [full_finding(rule, path=path) for rule in (GAP, BASIS) for path in streams]
+        [run] = json.loads(shown(ran(case("one", *findings)), "sarif"))["runs"]
+        return [(each["ruleId"], each["locations"], each["partialFingerprints"]) for each in run["results"]]
+
+    first, second = alerts("a.jsonl")
+    assert alerts("b.jsonl", "c.jsonl") == [first, second]
+    assert first[1][0]["physicalLocation"]["artifactLocation"] == {"uri": "adapter.js"}
+    assert first[2] != second[2]
 
 
 def test_a_flood_in_sarif_hides_no_rule(monkeypatch):
@@ -217,8 +232,12 @@ def test_the_sweep_map_tells_failures_from_excused_ones():
     ]
 
 
+def charted(lanes):
+    return lay_out_timeline(grade(checked(timeline=lanes), Settings(format="html")))
+
+
 def test_the_timeline_keeps_order_and_squeezes_idle_time():
-    chart = lay_out_timeline([lane("late.jsonl", start=86_400 * 300), lane("early.jsonl")])
+    chart = charted([lane("late.jsonl", start=86_400 * 300), lane("early.jsonl")])
     early, late = ({shape.kind: shape for shape in track.shapes} for track in chart.tracks)
     assert early["turn"].x < early["tear"].x < early["gap"].x < early["unresolved"].x < late["turn"].x
     assert early["turn"].width > 5
@@ -228,4 +247,4 @@ def test_the_timeline_keeps_order_and_squeezes_idle_time():
 def test_the_timeline_draws_marks_with_any_time(time):
     odd = Lane("odd.jsonl", (Mark("turn", "t", 1, time, time), Mark("tear", "x", 2, None)))
     for lanes in ([odd], [odd, lane()]):
-        assert all(0 <= shape.x <= 100 for track in lay_out_timeline(lanes).tracks for shape in track.shapes)
+        assert all(0 <= shape.x <= 100 for track in charted(lanes).tracks for shape in track.shapes)

@@ -24,7 +24,7 @@ def test_every_format_and_the_exact_evidence_are_written_privately():
     finally:
         os.umask(previous)
     reports = {"report.txt", "report.json", "report.html", "report.sarif", "junit.xml", "summary.md", "badge.svg"}
-    assert files_under(OUT) == reports | {"evidence/.gitignore", "evidence/one/audit/a.jsonl"}
+    assert files_under(OUT) == reports | {"evidence/.gitignore", "evidence/one/audit/a.jsonl", "evidence/one/index.html"}
     assert (OUT / "evidence/one/audit/a.jsonl").read_bytes() == b"\xff password=x"
     assert [path for path in (OUT, *OUT.rglob("*")) if path.stat().st_mode & 0o077] == []
     assert json.loads((OUT / "report.json").read_text())["cases"][0]["evidence"] == "evidence/one"
@@ -36,7 +36,7 @@ def test_no_name_leads_out_of_the_evidence_folder(name, tmp_path):
     files = {"../../../escaped": b"1", f"{tmp_path}/absolute": b"2", "a/../..": b"3", ".": b"4"}
     assert gate(keeping(files, name), "--report-dir", OUT).exit_code == 1
     [folder] = [path for path in (OUT / "evidence").iterdir() if path.is_dir()]
-    assert len(files_under(folder)) == 4
+    assert len(files_under(folder)) == 5  # with the index
     assert sorted(os.listdir(tmp_path)) == ["out", "pyproject.toml"]
 
 
@@ -70,7 +70,7 @@ def test_symlinks_in_the_directory_are_not_followed(tmp_path):
     (OUT / "evidence").symlink_to(tmp_path / "elsewhere/evidence")
     assert gate(keeping({"b": b""}), "--report-dir", OUT).exit_code == 2
     assert Path("elsewhere/report.json").read_bytes() == before
-    assert files_under(Path("elsewhere/evidence/one")) == {"a"}
+    assert files_under(Path("elsewhere/evidence/one")) == {"a", "index.html"}
 
 
 def test_a_report_that_cannot_be_written_is_still_printed():

@@ -17,7 +17,7 @@ from ...model.report import Report
 from ...rules.catalogue import CATALOGUE
 from ...rules.rule import HEADLINE_AREAS
 from .. import overview, text
-from .findings import pack_findings
+from .findings import lay_out_causes, pack_findings
 from .sweep_map import lay_out_map
 from .timeline import lay_out_timeline
 
@@ -39,19 +39,22 @@ def render(report: Report) -> str:
         autoescape=True, undefined=StrictUndefined, finalize=_visible, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"prose": _prose, "lines": _lines}
-    results = {rule.id: rule for rule in report.rules}
+    panels = lay_out_causes(report)
+    sweep = lay_out_map(report) if report.sweep else None
     areas = overview.areas(report)
     return environment.from_string(page, {"overview": overview, "wording": wording, "catalogue": CATALOGUE}).render(
         report=report,
         headline_areas=areas[: len(HEADLINE_AREAS)],
         areas=[area for area in areas if area.rules],
         topics=_AREA_TOPICS,
-        broken=[results[rule] for rule in overview.by_rule(report.findings)],
+        panels=panels,
+        # The first cause that each rule has a part in.
+        cause_of={rule: number for number, panel in reversed([*enumerate(panels, 1)]) for rule in panel.rules},
         cases=sorted(report.cases, key=lambda case: case.outcome == "pass")[:MAX_CASES],
-        sweep=lay_out_map(report) if report.sweep else None,
-        timeline=lay_out_timeline(report.timeline),
+        sweep=sweep,
+        timeline=lay_out_timeline(report),
         plain=text.render(report, height=200),
-        data=Markup(pack_findings(report).replace("<", r"\u003c")),
+        data=Markup(pack_findings(report, sweep.runs if sweep else ()).replace("<", r"\u003c")),
         style=Markup(style),
         script=Markup(script),
         policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}",

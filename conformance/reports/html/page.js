@@ -1,14 +1,18 @@
 "use strict";
 // Everything from the report reaches the page as a text node. Nothing here parses markup.
 
-const FIRST_PAGE = 2;
+const FIRST_PAGE = 1;
 const LATER_PAGES = 25;
-const LABELS = ["at", "scenario", "fault", "also in", "expected", "found", "excused"];
+const MOST_PRINTED = 1000; // of one cause
+const NO_EVIDENCE = "The evidence of this run was not kept. Its command keeps it, with --report-dir.";
+const LABELS = ["rule", "at", "scenario", "fault", "also in", "expected", "found", "excused"];
 
-const { fields, texts, rows } = JSON.parse(document.getElementById("data").textContent);
+const { fields, texts, rows, runs } = JSON.parse(document.getElementById("data").textContent);
 const filter = document.getElementById("filter");
 const number = (value) => value.toLocaleString("en");
 const occurrences = (list) => list.reduce((sum, row) => sum + row[fields.length], 0);
+const findings = (value) => `${number(value)} ${value === 1 ? "finding" : "findings"}`;
+const field = (row, name) => texts[row[fields.indexOf(name)]];
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -21,15 +25,26 @@ function prose(text) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part));
 }
 
-function excerpt([firstLine, lines, damaged, named]) {
+// Underlines the keys that the message names in backticks.
+function withKeysMarked(text, message) {
+  const names = new Set(message.match(/`[^`]+`/g)?.map((name) => `"${name.slice(1, -1).split(/[./]/).pop()}"`));
+  return text.split(/("\w+")(?=\s*:)/).map((part, index) => (index % 2 && names.has(part) ? element("u", "", part) : part));
+}
+
+function excerpt([firstLine, lines, damaged, named], message) {
   const listing = lines.map((text, offset) => {
     const bad = damaged.includes(firstLine + offset);
     const [kind, sign] = bad ? ["damaged", "✗"] : firstLine + offset === named ? ["named", "→"] : ["", ""];
     const gutter = element("span", "number", `${sign} ${firstLine + offset}`);
-    return element("div", `line ${kind}`, gutter, element(kind ? "mark" : "span", "", texts[text]));
+    const content = kind ? element("mark", "", ...withKeysMarked(texts[text], message)) : element("span", "", texts[text]);
+    return element("div", `line ${kind}`, gutter, content);
   });
-  const box = element("div", "excerpt", ...listing);
-  box.addEventListener("click", () => box.classList.add("whole"));
+  const button = element("button", "", "Show whole lines");
+  const box = element("div", "excerpt", ...listing, button);
+  const expand = (whole) => button.setAttribute("aria-pressed", box.classList.toggle("whole", whole));
+  button.addEventListener("click", () => expand(!box.classList.contains("whole")));
+  // What the filter found must be in sight.
+  expand(Boolean(view.needle) && lines.some((text) => searchable[text].includes(view.needle)));
   return box;
 }
 
@@ -49,28 +64,29 @@ function card(row) {
   const pairs = element("dl", "pairs");
   const add = (label, ...value) => pairs.append(element("dt", "", label), element("dd", label, ...value));
   for (const label of LABELS) if (finding[label]) add(label, finding[label]);
-  if (lines) add("lines", excerpt(lines));
+  if (lines) add("lines", excerpt(lines, finding.message));
+  if (finding.timeline) add("timeline", element("pre", "", finding.timeline));
   if (finding.hint) add("hint", ...prose(finding.hint));
   if (finding.replay) add("replay", replay(finding.replay));
   if (finding.evidence) {
-    add("evidence", Object.assign(element("a", "", finding.evidence), { href: `./${finding.evidence}/` }));
+    add("evidence", Object.assign(element("a", "", finding.evidence), { href: `./${finding.evidence}/index.html` }));
   }
-  const repeats = times > 1 && element("span", "pill", `${number(times)} times`);
+  for (const box of pairs.querySelectorAll("pre, .expected, .found")) if (box.textContent.length > 400) box.tabIndex = 0;
+  const repeats = times > 1 && element("span", "pill", `the first of ${findings(times)}`);
   return element("article", "finding", element("h3", "", ...prose(finding.message), " ", repeats), pairs);
 }
 
-// One broken rule. Its findings are drawn a page at a time, and only once it is opened.
+// One cause. Its findings are drawn a page at a time, and only once it is opened.
 class Panel {
-  constructor(details) {
-    this.details = details;
-    this.rule = details.dataset.rule;
+  constructor(details, rows) {
+    Object.assign(this, { details, rows, matching: rows, unlisted: Number(details.dataset.unlisted) });
+    this.heading = normalised(details.querySelector("summary").textContent);
     this.list = details.querySelector(".list");
     this.button = details.querySelector(".more button");
+    this.remark = details.querySelector(".more span");
     this.button.addEventListener("click", () => this.draw(LATER_PAGES));
     details.addEventListener("toggle", () => this.drawFirst());
-    const unlisted = details.dataset.breaches - occurrences(rows[this.rule]);
-    if (unlisted) details.querySelector(".more span").append(`${number(unlisted)} more were counted, not kept.`);
-    this.show(rows[this.rule]);
+    if (this.unlisted) this.remark.append(`${findings(this.unlisted)} past the limit: counted, but not kept.`);
   }
 
   show(matching) {
@@ -87,56 +103,128 @@ class Panel {
   draw(more) {
     const drawn = this.list.children.length;
     this.list.append(...this.matching.slice(drawn, drawn + more).map(card));
-    const left = this.matching.length - this.list.children.length;
+    const left = occurrences(this.matching.slice(drawn + more));
     this.button.hidden = !left;
-    this.button.textContent = `Show more (${number(left)} left)`;
+    this.button.textContent = `Show more (${findings(left)} left)`;
+    if (left) this.remark.dataset.left = `Not printed: ${findings(left)}, which the JSON report has. `;
+    else delete this.remark.dataset.left;
   }
 }
 
-const panels = [...document.querySelectorAll("details.rule")].map((details) => new Panel(details));
+// As it reads on the screen, where backticks are not shown and runs of space are one.
+const normalised = (text) => text.replaceAll("`", "").replace(/\s+/g, " ").trim().toLowerCase();
+const searchable = texts.map((text) => normalised(text ?? ""));
+const panels = [...document.querySelectorAll("details.cause")].map((details, index) => new Panel(details, rows[index]));
 
-function narrow(query, keep) {
-  for (const panel of panels) panel.show(rows[panel.rule].filter((row) => keep(row, panel.rule)));
-  const total = panels.reduce((sum, panel) => sum + panel.matching.length, 0);
-  const status = `${number(total)} ${total === 1 ? "finding matches" : "findings match"} “${query}”.`;
+// What the list is narrowed to. Each entry of the browser's history keeps its own, so that Back restores it.
+const EVERYTHING = { by: "text", query: "" };
+let view = {};
+
+const TESTS = {
+  text() {
+    const hits = searchable.map((text) => text.includes(view.needle));
+    return (row) => fields.some((_, index) => hits[row[index]]) || row[fields.length + 1]?.[1].some((line) => hits[line]);
+  },
+  rule: () => (row) => field(row, "rule") === view.query,
+  case: () => (row) => field(row, "case") === view.query || field(row, "also in")?.split(", ").includes(view.query),
+  place: () => (row) => isAt(row, view.query),
+};
+
+const isAt = (row, place) => [field(row, "at"), field(row, "at")?.replace(/:\d+$/, "")].includes(place);
+
+function narrow({ by, query }) {
+  if (!filter || (by === view.by && query === view.query)) return;
+  view = { by, query, needle: by === "text" ? normalised(query) : "" };
+  const keep = TESTS[by]();
+  for (const panel of panels) {
+    const own = panel.rows.filter(keep);
+    panel.show(!own.length && by === "text" && panel.heading.includes(view.needle) ? panel.rows : own);
+  }
+  const counted = (panel, list) => occurrences(list) + (list.length === panel.rows.length ? panel.unlisted : 0);
+  const total = panels.reduce((sum, panel) => sum + counted(panel, panel.matching), 0);
+  const status = `${findings(total)} ${total === 1 ? "matches" : "match"} “${query}”.`;
   document.getElementById("matches").textContent = query ? status : "";
-  filter.value = query;
+  if (filter.value !== query) filter.value = query;
   const first = panels.find((panel) => panel.matching.length);
   if (query && first) first.details.open = true;
 }
 
-function search(query) {
-  const needle = query.trim().toLowerCase();
-  const hits = texts.map((text) => text?.toLowerCase().includes(needle));
-  narrow(query, (row, rule) => rule.includes(needle) || fields.some((_, index) => hits[row[index]]));
-}
-
-function narrowToCase(name) {
-  const [own, others] = ["case", "also in"].map((field) => fields.indexOf(field));
-  narrow(name, (row) => texts[row[own]] === name || texts[row[others]]?.split(", ").includes(name));
-  if (!panels.some((panel) => panel.matching.length)) search("");
-}
-
-function reveal(target) {
-  if (!target) return;
-  if (target.hidden) search("");
-  target.closest("details")?.setAttribute("open", "");
-  target.scrollIntoView();
-}
-
-filter?.addEventListener("input", () => search(filter.value));
-
-document.addEventListener("click", ({ target }) => {
-  const link = target.closest("a[href^='#']");
-  const owner = link?.closest("[data-case]");
-  const mark = target.closest("[data-place]");
-  if (owner) narrowToCase(owner.dataset.case);
-  if (link) reveal(document.getElementById(link.hash.slice(1)));
-  if (mark && filter) {
-    search(mark.dataset.place.replace(/:\d+$/, ""));
-    reveal(document.getElementById("findings"));
+// Draws the run behind a failed square, if `id` names one.
+function showRun(id) {
+  if (!Object.hasOwn(runs, id)) return null;
+  const [title, own] = runs[id];
+  const box = document.getElementById("run");
+  box.replaceChildren(element("h3", "", texts[title]), ...own.map(card));
+  if (!own.every((row) => field(row, "evidence"))) {
+    box.append(element("p", "more", element("span", "muted", NO_EVIDENCE)));
   }
+  box.hidden = false;
+  document.querySelector(".square[aria-current]")?.removeAttribute("aria-current");
+  document.querySelector(`.square[href="#${id}"]`).setAttribute("aria-current", "true");
+  return box;
+}
+
+function reveal() {
+  const id = location.hash.slice(1);
+  const target = showRun(id) ?? document.getElementById(id);
+  target?.closest("details")?.setAttribute("open", "");
+  return target;
+}
+
+function restore() {
+  narrow(history.state ?? EVERYTHING);
+  return reveal();
+}
+
+function go(hash, next) {
+  history.pushState({ by: next.by, query: next.query }, "", hash);
+  const target = restore();
+  if (!target) return;
+  target.scrollIntoView();
+  const stop = target.querySelector(":scope > summary") ?? Object.assign(target, { tabIndex: -1 });
+  stop.focus({ preventScroll: true });
+}
+
+function follow(target) {
+  const link = target.closest("a[href^='#']");
+  const place = target.closest("[data-place]")?.dataset.place;
+  if (link) {
+    const by = ["case", "rule"].find((name) => link.dataset[name]);
+    const stays = view.by && !link.matches(".area");
+    go(link.hash, by ? { by, query: link.dataset[by] } : stays ? view : EVERYTHING);
+  } else if (place && filter) {
+    const own = rows.some((list) => list.some((row) => isAt(row, place)));
+    go("#findings", { by: "place", query: own ? place : place.replace(/:\d+$/, "") });
+  }
+  return Boolean(link || place);
+}
+
+filter?.addEventListener("input", () => {
+  narrow({ by: "text", query: filter.value });
+  history.replaceState({ by: "text", query: filter.value }, "");
 });
+document.addEventListener("click", (event) => {
+  if (!(event.ctrlKey || event.metaKey || event.shiftKey) && follow(event.target)) event.preventDefault();
+});
+addEventListener("popstate", restore);
+
+// A row of the map or a lane of the timeline is one stop for Tab, and the arrow keys move along it.
+for (const row of document.querySelectorAll(".marks")) {
+  const position = (mark) => parseFloat(mark.getAttribute("x") ?? 0);
+  const marks = [...row.querySelectorAll(".square, [data-place]")].sort((a, b) => position(a) - position(b));
+  const first = marks.find((mark) => mark.matches("a, .error")) ?? marks[0];
+  for (const mark of marks) mark.tabIndex = mark === first ? 0 : -1;
+  row.addEventListener("keydown", (event) => {
+    if (event.altKey || event.metaKey) return;
+    const at = marks.indexOf(event.target);
+    const next = marks[{ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: marks.length - 1 }[event.key]];
+    if (next) {
+      [event.target.tabIndex, next.tabIndex] = [-1, 0];
+      next.focus();
+    }
+    if (next || (["Enter", " "].includes(event.key) && follow(event.target))) event.preventDefault();
+  });
+}
 
 for (const figure of document.querySelectorAll("figure")) {
   const describe = ({ target }) => {
@@ -147,4 +235,16 @@ for (const figure of document.querySelectorAll("figure")) {
   figure.addEventListener("focusin", describe);
 }
 
-reveal(document.getElementById(location.hash.slice(1)));
+addEventListener("beforeprint", () => {
+  const closed = [...document.querySelectorAll("details:not([open])")];
+  for (const details of closed) details.open = true;
+  for (const panel of panels) panel.draw(Math.max(0, MOST_PRINTED - panel.list.children.length));
+  const undo = () => {
+    for (const details of closed) details.open = false;
+    for (const panel of panels) panel.show(panel.matching);
+  };
+  addEventListener("afterprint", undo, { once: true });
+});
+
+const opened = restore();
+if (!history.state) opened?.scrollIntoView();

@@ -4,15 +4,27 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from msgspec import structs
+
 from ...model.report import Report
+from ...model.results import Finding
+from ...wording import count
 
 MAX_COLUMNS = 400
+
+
+class Run(NamedTuple):
+    """What a failed square opens."""
+
+    id: str
+    title: str
+    findings: list[Finding]
 
 
 class Square(NamedTuple):
     standing: str
     label: str
-    rule: str | None  # the one to go to
+    run: Run | None
 
 
 class Grid(NamedTuple):
@@ -20,6 +32,10 @@ class Grid(NamedTuple):
     rows: dict[str, list[Square | None]]
     hidden_points: int
     sampled: bool
+
+    @property
+    def runs(self) -> list[Run]:
+        return [square.run for row in self.rows.values() for square in row if square and square.run]
 
 
 def lay_out_map(report: Report) -> Grid:
@@ -29,8 +45,9 @@ def lay_out_map(report: Report) -> Grid:
     seen = {(each.rule, case, each.blocking) for each in report.findings for case in (each.case, *each.also_in)}
     waived = {(rule, case) for rule, case, _ in seen if (rule, case, True) not in seen}
 
+    folders = {case.name: case.evidence for case in report.cases}
     squares = {}
-    for cell in sweep.cells:
+    for number, cell in enumerate(sweep.cells):
         rules = [rule for rule in cell.rules if rule in broken]  # the rest are not selected
         counting = [rule for rule in rules if (rule, cell.fault) not in waived]
         if cell.outcome == "not_fired":
@@ -39,10 +56,18 @@ def lay_out_map(report: Report) -> Grid:
             standing, result = "fail" if counting else "known", f"broke {', '.join(rules)}"
         else:
             standing, result = "pass", "broke no selected rule" if cell.rules else "passed"
-        label = f"{cell.fault} at {sweep.points[cell.point]}: {result}"
-        squares[cell.fault, cell.point] = Square(standing, label, next(iter(counting or rules), None))
+        where = f"{cell.fault} at {sweep.points[cell.point]}"
+        folder = folders.get(cell.fault)
+        findings = [
+            structs.replace(each, evidence=f"{folder}/{each.evidence}" if folder and each.evidence else None)
+            for each in cell.findings
+            if each.rule in broken
+        ]
+        title = f"{where}: {count(sum(each.occurrences for each in findings), 'finding')}"
+        run = Run(f"run-{number}", title, findings) if rules else None
+        squares[cell.fault, cell.point] = Square(standing, f"{where}: {result}", run)
 
-    failing = {point for (_, point), square in squares.items() if square.rule}
+    failing = {point for (_, point), square in squares.items() if square.run}
     tried = sorted({cell.point for cell in sweep.cells}, key=lambda point: (point not in failing, point))
     shown = sorted(tried[:MAX_COLUMNS])
     rows = {fault: [squares.get((fault, point)) for point in shown] for fault in sweep.faults}

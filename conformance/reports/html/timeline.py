@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -10,11 +11,17 @@ from math import log1p
 from statistics import median
 from typing import NamedTuple
 
+from ...model.report import GradedFinding, Report
 from ...model.results import Lane, Mark
+from ...rules.catalogue import CATALOGUE
+from ...wording import count
 
 MAX_LANES = 60
 MAX_DEPTH = 4
+MAX_FINDING_MARKS = 200  # in one lane
 _TICKS = 5
+_TIMESTAMP = re.compile(r'"ts": ?"([^"]+)"')
+_TROUBLE = ("error", "warning", "tear", "gap", "unresolved")  # worst first
 _MARGIN = 1.5  # percent, like every position here
 
 
@@ -33,43 +40,87 @@ class Track(NamedTuple):
     path: str
     shapes: list[Shape]
     depth: int
-    unlisted: int
+    standing: str
+    remark: str
 
 
 class Chart(NamedTuple):
     tracks: list[Track]
     ticks: list[tuple[float, datetime]]
-    hidden_lanes: int
+
+
+class _Item(NamedTuple):
+    """A mark or a finding."""
+
+    kind: str
+    label: str
+    line: int
+    start: str | None
+    end: str | None = None
 
 
 class _Span(NamedTuple):
-    mark: Mark
+    item: _Item
     start: datetime | None
     end: datetime | None
 
 
-def lay_out_timeline(lanes: Sequence[Lane]) -> Chart | None:
-    drawable = [lane for lane in lanes if lane.marks]
-    damaged_first = sorted(drawable, key=lambda lane: all(_kind(mark) in ("turn", "ended") for mark in lane.marks))
-    spans = {lane.path: _spans(lane) for lane in damaged_first[:MAX_LANES]}
-    if not spans:
+def lay_out_timeline(report: Report) -> Chart | None:
+    """A stream with a finding gets a lane even if its turns were not kept."""
+    lanes = {lane.path: lane for lane in report.timeline}
+    findings: dict[str, list[GradedFinding]] = {}
+    for finding in report.findings if lanes else ():
+        if finding.path and finding.level != "note" and (finding.path in lanes or _is_in_a_stream(finding)):
+            findings.setdefault(finding.path, []).append(finding)
+    items = {path: [*map(_of_mark, lane.marks)] for path, lane in lanes.items()}
+    for path, found in findings.items():
+        items.setdefault(path, []).extend(map(_of_finding, found[:MAX_FINDING_MARKS]))
+    spans = {path: _spans(items[path]) for path in sorted(items, key=lambda path: _trouble(items[path]))[:MAX_LANES]}
+    if not any(spans.values()):
         return None
     axis = _axis({time for each in spans.values() for span in each for time in (span.start, span.end) if time})
-    tracks = [_track(lane, spans[lane.path], axis) for lane in damaged_first[:MAX_LANES]]
-    tracks.sort(key=lambda track: min(shape.x for shape in track.shapes))
-    return Chart(tracks, _ticks(axis), len(drawable) - len(tracks))
+    tracks = [_track(path, spans[path], axis, lanes.get(path), findings.get(path, ())) for path in spans]
+    tracks.sort(key=lambda track: (track.standing != "fail", min((shape.x for shape in track.shapes), default=100)))
+    return Chart(tracks, _ticks(axis))
 
 
-def _spans(lane: Lane) -> list[_Span]:
+def _is_in_a_stream(finding: GradedFinding) -> bool:
+    return bool(finding.line) and CATALOGUE[finding.rule].area not in ("transcript", "job")
+
+
+def _trouble(items: Sequence[_Item]) -> int:
+    kinds = {item.kind for item in items}
+    return next((rank for rank, kind in enumerate(_TROUBLE) if kind in kinds), len(_TROUBLE) + (not items))
+
+
+def _of_mark(mark: Mark) -> _Item:
+    kind: str = mark.kind
+    if kind == "turn":
+        kind = "unresolved" if mark.end is None else "turn" if mark.status in (None, "done") else "ended"
+    status = "unresolved" if kind == "unresolved" else mark.status
+    when = " to ".join(filter(None, (mark.start, mark.end)))
+    label = " · ".join(filter(None, (f"{mark.kind}: {mark.label}", status, f"line {mark.line}", when)))
+    return _Item(kind, label, mark.line, mark.start, mark.end)
+
+
+def _of_finding(finding: GradedFinding) -> _Item:
+    excerpt, line = finding.excerpt, finding.line or 0
+    up_to_it = excerpt.lines[: max(0, line - excerpt.first_line + 1)] if excerpt else ()
+    times = _TIMESTAMP.findall("".join(up_to_it))
+    label = " · ".join(filter(None, (f"{finding.level}: {finding.rule}", f"line {line}" if line else "", finding.message)))
+    return _Item(finding.level, label, line, times[-1] if times else None)
+
+
+def _spans(items: Sequence[_Item]) -> list[_Span]:
     """A torn line has no time of its own, so it takes that of the mark before it, or else the one after."""
-    marks = sorted(lane.marks, key=lambda mark: mark.line)
-    latest = next(filter(None, (_instant(mark.start) for mark in marks)), None)
+    items = sorted(items, key=lambda item: item.line)
+    latest = next(filter(None, (_instant(item.start) for item in items)), None)
     spans = []
-    for mark in marks:
-        end = _instant(mark.end)
-        start = _instant(mark.start) or end or latest
+    for item in items:
+        end = _instant(item.end)
+        start = _instant(item.start) or end or latest
         latest = end or start
-        spans.append(_Span(mark, start, end))
+        spans.append(_Span(item, start, end))
     return spans
 
 
@@ -104,31 +155,32 @@ def _ticks(axis: dict[datetime | None, float]) -> list[tuple[float, datetime]]:
     return ticks
 
 
-def _track(lane: Lane, spans: list[_Span], axis: dict[datetime | None, float]) -> Track:
+def _track(
+    path: str,
+    spans: list[_Span],
+    axis: dict[datetime | None, float],
+    lane: Lane | None,
+    findings: Sequence[GradedFinding],
+) -> Track:
     busy_until = [0.0] * MAX_DEPTH  # turns that overlap are stacked
     shapes = []
-    for mark, start, end in spans:
+    for item, start, end in spans:
         x = axis.get(start, _MARGIN)
         width = max(0.0, axis.get(end, x) - x)
         depth = 0
-        if mark.kind == "turn":
+        if item.kind in ("turn", "ended", "unresolved"):
             depth = next((row for row, until in enumerate(busy_until) if until <= x), MAX_DEPTH - 1)
             busy_until[depth] = max(busy_until[depth], x + width)
-        shapes.append(Shape(_kind(mark), x, round(width, 2), depth, _label(mark), f"{lane.path}:{mark.line}"))
-    shapes.sort(key=lambda shape: shape.kind in ("gap", "tear"))  # damage is drawn on top
-    folder, _, name = lane.path.rpartition("/")
-    return Track(name, folder, lane.path, shapes, 1 + max(shape.depth for shape in shapes), lane.unlisted)
-
-
-def _kind(mark: Mark) -> str:
-    if mark.kind != "turn":
-        return mark.kind
-    if mark.end is None:
-        return "unresolved"
-    return "turn" if mark.status in (None, "done") else "ended"
-
-
-def _label(mark: Mark) -> str:
-    status = "unresolved" if _kind(mark) == "unresolved" else mark.status
-    when = " to ".join(filter(None, (mark.start, mark.end)))
-    return " · ".join(filter(None, (f"{mark.kind}: {mark.label}", status, f"line {mark.line}", when)))
+        place = f"{path}:{item.line}" if item.line else path
+        shapes.append(Shape(item.kind, x, round(width, 2), depth, item.label, place))
+    shapes.sort(key=lambda shape: (shape.kind == "error", shape.kind in _TROUBLE))  # damage is drawn on top
+    undrawn = max(0, len(findings) - MAX_FINDING_MARKS) + (lane.unlisted if lane else 0)
+    remarks = (
+        findings and count(sum(each.occurrences for each in findings), "finding"),
+        undrawn and f"{count(undrawn, 'more mark')} not drawn",
+        "turns not drawn" if lane is None else not spans and "no turns",
+    )
+    standing = "fail" if any(each.blocking for each in findings) else "warn" if findings else ""
+    folder, _, name = path.rpartition("/")
+    depth = 1 + max((shape.depth for shape in shapes), default=0)
+    return Track(name, folder, path, shapes, depth, standing, ", ".join(str(each) for each in remarks if each))
