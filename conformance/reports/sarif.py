@@ -74,7 +74,7 @@ def _results(report: Report, cause: Cause, rule_index: dict[str, int]) -> Iterat
     findings = report.findings_of(cause)
     at_rest = report.command == "check"
     seen: Counter[str] = Counter()
-    for finding in findings if at_rest else findings[:1]:
+    for finding in overview.in_turns(findings) if at_rest else findings[:1]:
         details = overview.particulars(finding)
         if at_rest:
             details.pop("at", None)

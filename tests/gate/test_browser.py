@@ -38,7 +38,10 @@ def show(browser):
         page = contexts[-1].new_page()
         page.on("console", complaints.append)
         page.on("pageerror", complaints.append)
-        page.on("request", lambda request: request.url.startswith(address.rpartition("/")[0]) or complaints.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(address.rpartition("/")[0]) or complaints.append(request.url),
+        )
         page.goto(address)
         return page
 

@@ -24,7 +24,11 @@ def test_every_format_and_the_exact_evidence_are_written_privately():
     finally:
         os.umask(previous)
     reports = {"report.txt", "report.json", "report.html", "report.sarif", "junit.xml", "summary.md", "badge.svg"}
-    assert files_under(OUT) == reports | {"evidence/.gitignore", "evidence/one/audit/a.jsonl", "evidence/one/index.html"}
+    assert files_under(OUT) == reports | {
+        "evidence/.gitignore",
+        "evidence/one/audit/a.jsonl",
+        "evidence/one/index.html",
+    }
     assert (OUT / "evidence/one/audit/a.jsonl").read_bytes() == b"\xff password=x"
     assert [path for path in (OUT, *OUT.rglob("*")) if path.stat().st_mode & 0o077] == []
     assert json.loads((OUT / "report.json").read_text())["cases"][0]["evidence"] == "evidence/one"

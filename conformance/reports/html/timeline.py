@@ -107,7 +107,9 @@ def _of_finding(finding: GradedFinding) -> _Item:
     excerpt, line = finding.excerpt, finding.line or 0
     up_to_it = excerpt.lines[: max(0, line - excerpt.first_line + 1)] if excerpt else ()
     times = _TIMESTAMP.findall("".join(up_to_it))
-    label = " · ".join(filter(None, (f"{finding.level}: {finding.rule}", f"line {line}" if line else "", finding.message)))
+    label = " · ".join(
+        filter(None, (f"{finding.level}: {finding.rule}", f"line {line}" if line else "", finding.message))
+    )
     return _Item(finding.level, label, line, times[-1] if times else None)
 
 
