@@ -1,6 +1,7 @@
 """What has no peer: a host's costs, the wall time of commands, and memory at scale. A table's first row heads it."""
 
 import json
+import os
 import random
 import shutil
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -19,7 +21,7 @@ from timing import Side, children_time, insist, output_of, timed
 from writing import HOSTS
 
 from corteza_conformance.check import check_paths
-from corteza_ref import Runtime, Writer
+from corteza_ref import Redactor, Runtime, Writer
 
 TURNS = 200
 SAMPLE_SECONDS = 0.05
@@ -64,7 +66,7 @@ def turn(inputs: Inputs, rounds: int) -> Table:
 
 def body(inputs: Inputs, rounds: int) -> Table:
     yield "A request's body, all of it new", "Cost", "For each KB"
-    for count in (10, 100, 1000, 10_000):
+    for count in (10, 100, 1000):
         messages = _messages(random.Random(inputs.seed), count)
 
         def request(writer: Writer, messages: list[Message] = messages) -> None:
@@ -76,22 +78,37 @@ def body(inputs: Inputs, rounds: int) -> Table:
         yield f"{count:,} messages, {size:,.0f} KB", f"{seconds * 1e3:,.1f} ms", f"{seconds / size * 1e6:.0f} µs"
 
 
-def commands(inputs: Inputs, rounds: int) -> Table:
-    """Each is run once, and must find that its writer conforms."""
+def live_run(inputs: Inputs, rounds: int) -> Table:
+    """It is run once, and must find that the writer conforms."""
     yield "Command", "Wall time", "CPU time"
-    sweeps = {f"`sweep`, {label}": ("sweep", "--", *command) for label, command in HOSTS.items()}
-    for label, arguments in {"`run`, the reference writer": ("run",), **sweeps}.items():
-        job = partial(timed, partial(output_of, "corteza-conformance", *arguments))
-        wall, (cpu, _) = timed(job, time.perf_counter)
-        yield label, f"{wall:.1f} s", f"{cpu:.1f} s"
+    wall, (cpu, _) = timed(partial(timed, partial(output_of, "corteza-conformance", "run")), time.perf_counter)
+    yield "`run`, the reference writer", f"{wall:.1f} s", f"{cpu:.1f} s"
+
+
+def redaction(inputs: Inputs, rounds: int) -> Table:
+    """Real source code is full of words such as `token` and `password`. Each round has a process of its own."""
+    yield "`Redactor.text` of Python source", "Cost", "Rate"
+    source = "".join(file.read_text("utf-8") for file in sorted(Path(os.__file__).parent.glob("*.py")))
+    secret = random.Random(inputs.seed).randbytes(12).hex()
+    for size in (100_000, 4_000_000):
+        text = f"password = {secret}\n{source}"[:size]
+        with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            seconds = median(pool.apply(_redaction_seconds, (text, secret)) for _ in range(rounds))
+        yield f"{len(text) / 1e6:.1f} MB", f"{seconds * 1e3:.0f} ms", f"{len(text) / seconds / 1e6:.0f} MB/s"
+
+
+def _redaction_seconds(text: str, secret: str) -> float:
+    side = Side(partial(Redactor().text, text), False, lambda view: secret in view)
+    return side.seconds(
+        time.process_time, "Redactor"
+    )
 
 
 def scale(inputs: Inputs, rounds: int) -> Table:
     """Each is run once. Memory is that of all its processes together, with shared pages counted once."""
-    sizes = [inputs[name] for name in ("many", "tenfold", "crowd")]
+    sizes = [inputs[name] for name in ("few", "many", "large", "crowd")]
     yield "CPU time, peak memory", *(given.label for given in sizes)
     jobs: dict[str, Callable[[Input], Side]] = {
-        "`check --no-payloads`": lambda given: checking(given, "--no-payloads"),
         "`check`": checking,
         "`usage`": totalling,
         "`read --format jsonl`": lambda given: _reading(given, "--format jsonl | wc -l", str(given.summary.records)),

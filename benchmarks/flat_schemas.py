@@ -14,17 +14,6 @@ def event_schemas() -> dict[str, Schema]:
     return {name: _standard(compiler.flatten(load_schema(file), file)) for name, file in files.items()}
 
 
-def record_schema() -> Schema:
-    """Any known record. jsonschema-rs picks the branch of a `oneOf` by its constant."""
-    return {"oneOf": list(event_schemas().values())}
-
-
-def published_schema() -> Schema:
-    """`record.json` as it stands, with the files that it refers to embedded."""
-    files = ["common.json", *(f"events/{name}.json" for name in TYPES)]
-    return {**load_schema("record.json"), "$defs": {file: load_schema(file) for file in files}}
-
-
 def first_match_schema(types: list[str]) -> Schema:
     """A record of one of these types, for validators that would try every branch of a `oneOf`."""
     events = event_schemas()

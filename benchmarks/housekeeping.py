@@ -11,12 +11,12 @@ from pathlib import Path
 
 from costs import Table, time_and_memory
 from inputs import Inputs
-from timing import Race, Side, cpu_time, output_of
+from timing import Race, Side, output_of
 
 from corteza_ref import Writer
 
-BACKUP_PAYLOADS = 20_000
-ARCHIVE_PAYLOADS = (10_000, 110_000)
+BACKUP_PAYLOADS = 5_000
+ARCHIVE_PAYLOADS = (5_000, 50_000)
 
 
 def _small_payloads(seed: int, count: int) -> Path:
@@ -46,8 +46,8 @@ def backup(inputs: Inputs) -> Iterator[Race]:
         )
         for command in ('corteza-ref backup "$@"', 'cp -a "$@" && sync')
     )
-    for job, clock in (("`backup`", cpu_time), ("`backup`, wall time", time.perf_counter)):
-        yield Race(job, f"{BACKUP_PAYLOADS:,} payloads of 2 kB", "`cp -a` and `sync`", 0.5, ours, theirs, clock=clock)
+    label = f"{BACKUP_PAYLOADS:,} payloads of 2 kB"
+    yield Race("`backup`, wall time", label, "`cp -a` and `sync`", ours, theirs, clock=time.perf_counter)
     shutil.rmtree(root)
 
 

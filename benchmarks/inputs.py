@@ -1,6 +1,7 @@
 """Generated audit directories. Each is made when it is first asked for, and comes with its right answers."""
 
 import json
+import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,15 +20,12 @@ def _one_stream(turns: int, **options: Any) -> dict[str, Any]:
 
 RECIPES = {
     "tiny": _one_stream(3),
-    "small": _one_stream(TURNS_IN_200_MB // 10),
+    "small": _one_stream(TURNS_IN_200_MB // 10, secrets=True),
     "large": _one_stream(TURNS_IN_200_MB),
-    "secrets": _one_stream(TURNS_IN_200_MB // 4, secrets=True),
     "few": {"turns": TURNS_IN_200_MB // 10},
     "many": {"turns": TURNS_IN_200_MB},
-    "tenfold": {"turns": TURNS_IN_200_MB * 10},
-    "crowd": {"turns": 50_000, "shape": Shape(turns_per_stream=1, minimal=True)},
-    "few-payloads": {"turns": 50, "shape": Shape(minimal=True, output_bytes=1_000_000)},
-    "payloads": {"turns": 500, "shape": Shape(minimal=True, output_bytes=1_000_000)},
+    "crowd": {"turns": 10_000, "shape": Shape(turns_per_stream=1, minimal=True)},
+    "payloads": {"turns": 250, "shape": Shape(minimal=True, output_bytes=1_000_000)},
 }
 
 
@@ -47,6 +45,10 @@ class Input:
         return f"{amount}, {len(self.streams):,} stream{'s' * (len(self.streams) > 1)}"
 
     @cached_property
+    def payloads(self) -> list[Path]:
+        return [file for file in self.audit.glob("**/payloads/*/*") if len(file.name) == 64]
+
+    @cached_property
     def records(self) -> list[dict[str, Any]]:
         return [json.loads(line) for stream in self.streams for line in stream.read_bytes().splitlines()]
 
@@ -57,9 +59,10 @@ class Inputs(dict[str, Input]):
 
     def __missing__(self, name: str) -> Input:
         self[name] = Input(Path(name, "audit"), generate(name, seed=self.seed, **RECIPES[name]))
+        os.sync()  # or the kernel would write it back while something is timed
         return self[name]
 
     @cached_property
     def mix(self) -> Counter[str]:
         """How often each type of record occurs."""
-        return Counter(record["type"] for record in self["few"].records)
+        return Counter(record["type"] for record in self["small"].records)

@@ -14,8 +14,8 @@ from inputs import Inputs
 from timing import HEADINGS, output_of
 
 RACES = {
-    "check": reading.check_one_stream,
-    "streams": reading.check_many_streams,
+    "check": reading.check_trees,
+    "streams": reading.check_streams,
     "payloads": reading.check_payloads,
     "startup": reading.check_small_stream,
     "usage": reading.usage,
@@ -29,11 +29,12 @@ RACES = {
 COSTS = {
     "turn": costs.turn,
     "body": costs.body,
-    "commands": costs.commands,
+    "source": costs.redaction,
+    "run": costs.live_run,
     "scale": costs.scale,
     "archive": housekeeping.archive,
 }
-PACKAGES = ("msgspec", "jsonschema-rs", "check-jsonschema", "duckdb", "structlog", "orjson", "jsf")
+PACKAGES = ("msgspec", "check-jsonschema", "duckdb", "structlog", "orjson", "jsf")
 
 
 def print_table(rows: Iterable[Sequence[str]]) -> None:
@@ -49,7 +50,6 @@ def versions() -> Iterable[str]:
     yield from (f"{name} {version(name)}" for name in PACKAGES)
     yield output_of("node", "-p", "`Node.js ${process.versions.node}, ajv ${require('ajv/package.json').version}`")
     yield output_of("sha256sum", "--version").splitlines()[0]
-    yield " ".join(output_of("openssl", "version").split()[:2])
 
 
 def race_rows(names: list[str], inputs: Inputs, rounds: int) -> Iterable[Sequence[str]]:

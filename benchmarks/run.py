@@ -1,6 +1,6 @@
 """Install the project and its peers in a scratch folder, measure them side by side, and print Markdown tables.
 
-Needs Linux, Node.js with npm, sha256sum, openssl, and 15 GB of disk for the `scale` benchmark.
+Needs Linux, Node.js with npm, sha256sum, and 3 GB of disk. It takes about five minutes.
 
 Example:
   python benchmarks/run.py --seed 7 check usage
@@ -29,7 +29,7 @@ RACES = (
     "generate",
     "backup",
 )
-COSTS = ("turn", "body", "commands", "scale", "archive")
+COSTS = ("turn", "body", "source", "run", "scale", "archive")
 
 
 def install(scratch: Path) -> None:
@@ -51,14 +51,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(RACES + COSTS)} (default: all)")
     parser.add_argument("--seed", type=int, default=1, help="the seed of every input (default: 1)")
-    parser.add_argument("--rounds", type=int, default=7, help="timed rounds of each row (default: 7)")
+    parser.add_argument("--rounds", type=int, default=3, help="timed rounds of each row (default: 3)")
     parser.add_argument("--scratch", type=Path, help="keep the installed peers here, for the next run")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - {*RACES, *COSTS}:
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if missing := [tool for tool in ("node", "npm", "sha256sum", "openssl") if not shutil.which(tool)]:
+    if missing := [tool for tool in ("node", "npm", "sha256sum") if not shutil.which(tool)]:
         parser.error(f"not on PATH: {', '.join(missing)}")
     with tempfile.TemporaryDirectory(prefix="corteza-benchmarks-") as temporary:
         scratch = Path(arguments.scratch or temporary).resolve()

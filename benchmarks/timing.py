@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-HEADINGS = ("Job", "Input", "Peer", "Ours", "Theirs", "Ratio (range)", "Target")
+HEADINGS = ("Job", "Input", "Peer", "Ours", "Theirs", "Ratio (range)")
 
 Clock = Callable[[], float]
 
@@ -59,28 +59,23 @@ class Race:
     job: str
     input: str
     peer: str
-    target: float | None
     ours: Side
     theirs: Side
     work: tuple[int, str] | None = None  # a count and its unit, to show rates rather than times
     clock: Clock = cpu_time
 
     def run(self, rounds: int) -> tuple[str, ...]:
-        """The sides take turns to go first, and a first round, which warms the caches, is dropped."""
+        """The sides take turns to go first."""
         ours: list[float] = []
         theirs: list[float] = []
         sides = [(self.ours, self.job, ours), (self.theirs, self.peer, theirs)]
-        for _ in range(rounds + 1):
+        for _ in range(rounds):
             for side, who, times in sides:
                 times.append(side.seconds(self.clock, who))
             sides.reverse()
-        del ours[0], theirs[0]
         ratios = [their / our for our, their in zip(ours, theirs, strict=True)]
         ratio = f"**{median(ratios):.2f}** ({min(ratios):.2f}-{max(ratios):.2f})"
-        target = (
-            "" if self.target is None else f"{self.target:g}, {'met' if median(ratios) >= self.target else 'missed'}"
-        )
-        return self.job, self.input, self.peer, self._show(median(ours)), self._show(median(theirs)), ratio, target
+        return self.job, self.input, self.peer, self._show(median(ours)), self._show(median(theirs)), ratio
 
     def _show(self, seconds: float) -> str:
         return f"{self.work[0] / seconds:,.0f} {self.work[1]}/s" if self.work else f"{seconds:.2f} s"

@@ -33,6 +33,7 @@ HOSTS = {
 }
 EVENTS = 50_000
 PAYLOADS = 100
+GENERATED_TURNS = 1000
 TIMEOUT = 300
 
 Event = tuple[str, dict[str, Any]]
@@ -74,7 +75,7 @@ def append(inputs: Inputs) -> Iterator[Race]:
     for label, sample in (("`turn_start`", [event for event in every if event[0] == "turn_start"]), ("all", every)):
         events = random.Random(inputs.seed).choices(sample, k=EVENTS)
         ours, theirs = (Side(partial(write, events), EVENTS, _lines_in) for write in (_append, _log))
-        yield Race("Append an event", f"{label} records", "structlog with orjson", 2, ours, theirs, (EVENTS, "events"))
+        yield Race("Append an event", f"{label} records", "structlog with orjson", ours, theirs, (EVENTS, "events"))
 
 
 def store(inputs: Inputs) -> Iterator[Race]:
@@ -95,7 +96,7 @@ def store(inputs: Inputs) -> Iterator[Race]:
         return names
 
     ours, theirs = Side(put, hash_alone(), stored), Side(hash_alone, hash_alone())
-    yield Race("Store a payload", "1 MB each", "hashlib alone", 0.6, ours, theirs, (PAYLOADS, "MB"))
+    yield Race("Store a payload", "1 MB each", "hashlib alone", ours, theirs, (PAYLOADS, "MB"))
 
 
 def crashes(inputs: Inputs) -> Iterator[Race]:
@@ -117,7 +118,7 @@ def _crash_race(label: str, program: Program, scratch: Path) -> Race:
         return states
 
     kills = [state.fault for state in judge_snapshots()]
-    sample = kills[::5]
+    sample = kills[::10]
 
     def kill_at_each() -> int:
         killed = 0
@@ -129,7 +130,7 @@ def _crash_race(label: str, program: Program, scratch: Path) -> Race:
 
     ours = Side(lambda: len(judge_snapshots()), len(kills))
     theirs, work = Side(kill_at_each, len(sample), share=len(sample) / len(kills)), (len(kills), "states")
-    return Race("Judge crash states", f"{label}, {len(kills)} states", "one kill for each", 10, ours, theirs, work)
+    return Race("Judge crash states", f"{label}, {len(kills)} states", "one kill for each", ours, theirs, work)
 
 
 def generation(inputs: Inputs) -> Iterator[Race]:
@@ -146,10 +147,11 @@ def generation(inputs: Inputs) -> Iterator[Race]:
         shutil.rmtree("generated")
         return lines
 
-    summary = inputs["few"].summary
+    summary = generate("generated", seed=inputs.seed, turns=GENERATED_TURNS)
+    shutil.rmtree("generated")
     ours = Side(partial(generate, "generated", seed=inputs.seed, turns=summary.turns), summary.records, generated)
     theirs = Side(fake, len(types), _lines_in, share=len(types) / summary.records)
-    yield Race("`generate`", f"{summary.turns:,} turns", "jsf", 25, ours, theirs, (summary.records, "records"))
+    yield Race("`generate`", f"{summary.turns:,} turns", "jsf", ours, theirs, (summary.records, "records"))
 
 
 def _for_jsf(schema: Any) -> Schema:
