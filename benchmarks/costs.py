@@ -99,9 +99,7 @@ def redaction(inputs: Inputs, rounds: int) -> Table:
 
 def _redaction_seconds(text: str, secret: str) -> float:
     side = Side(partial(Redactor().text, text), False, lambda view: secret in view)
-    return side.seconds(
-        time.process_time, "Redactor"
-    )
+    return side.seconds(time.process_time, "Redactor")
 
 
 def scale(inputs: Inputs, rounds: int) -> Table:

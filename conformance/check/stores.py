@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from hashlib import sha256
 from itertools import islice
-from typing import NamedTuple
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
 from corteza_ref.format.tree import Node, Tree, describe
 
@@ -26,7 +25,7 @@ MAX_SMALL_BYTES = 64 << 10
 Run = tuple[int, Iterable[Node]]
 
 
-class Listing(NamedTuple):
+class Listing(Struct):
     """Some of a store's entries. A pack's are not listed here."""
 
     store: int
@@ -36,7 +35,7 @@ class Listing(NamedTuple):
     error: OSError | None = None
 
 
-class Accepted(NamedTuple):
+class Accepted(Struct):
     rows: bytes
     files: int
     size: int

@@ -134,7 +134,7 @@ class StreamJudge:
             self._tear.finish()
         self._abandon(len(stream.turns), 0 if early else len(stream.spans))
         arisen = _exercised_by(frozenset(self.kinds), totals.records > totals.other_versions)
-        stream.judgement.exercise(*(rule for rule in arisen if rule.id not in stream.judgement.exercised))
+        stream.judgement.exercise(*arisen)
         note_declared_quota(stream)
         totals.has_holes = stream.holes.last_line > 0
         if stream.marks is not None:

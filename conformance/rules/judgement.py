@@ -30,7 +30,9 @@ class Judgement:
 
     def exercise(self, *rules: Rule) -> None:
         """Note that these rules' situation arose. Only then may they pass."""
-        self.exercised.update(rule.id for rule in rules if not self._explains(rule))
+        for rule in rules:
+            if rule.id not in self.exercised and not self._explains(rule):
+                self.exercised.add(rule.id)
 
     def fail(
         self,

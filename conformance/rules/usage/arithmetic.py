@@ -194,6 +194,6 @@ def coverage_label(basis: str, coverage: str, *, known: bool) -> str:
 
 
 def same_cost(expected: float | None, found: float | None) -> bool:
-    if not (is_number(expected) and is_number(found)):
+    if expected == found or not (is_number(expected) and is_number(found)):
         return expected == found
     return math.isclose(expected, found, rel_tol=1e-6, abs_tol=1e-9)
