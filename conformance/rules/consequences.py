@@ -53,9 +53,9 @@ def link(findings: Iterable[Finding], rules: Mapping[str, Rule], *, unnoticed: b
         rule = rules[first.rule]
         led = f"{rule.leads_to} {rule.case_of} {AFTER_AN_UNNOTICED_LOSS * (unnoticed and rule.area == 'gap')}"
         for later, other in enumerate(firsts):
-            if other.rule == first.rule:  # one fault, or one record, can break a rule in several ways
+            if other.rule == first.rule:  # one fault, one record or one mistake can break a rule in several ways
                 same_line = first.line is not None and (other.path, other.line) == (first.path, first.line)
-                follows = later > position and (same_line or "fault" in first.conditions)
+                follows = later > position and (same_line or "fault" in first.conditions or matches(rule.id, led))
             elif other.message == first.message and first.line is not None:  # one complaint, under two rules
                 follows = later > position
             else:

@@ -43,6 +43,7 @@ REQUEST_LISTED = Rule(
     requirements="REQUEST-7",
     source="behaviour",
     exercised_by=("turn_end",),
+    leads_to=f"{AFTER_A_WRONG_TOTAL} usage.request-sum usage.cost-sum",
 )
 REQUEST_ATTEMPTS = Rule(
     "request.attempts",

@@ -38,7 +38,7 @@ QUOTA_PER_TURN = Rule(
     "omitted. A total equal to the limit passes, and each turn starts from zero.",
     requirements="QUOTA-1 QUOTA-2 QUOTA-3",
     needs="script",
-    leads_to=AFTER_A_WRONG_LIMIT,
+    leads_to=f"{AFTER_A_WRONG_LIMIT} quota.per-turn",
 )
 QUOTA_PER_STORE = Rule(
     "quota.per-store",
@@ -47,7 +47,7 @@ QUOTA_PER_STORE = Rule(
     "payload may still fit after a larger one did not.",
     requirements="PAYLOAD-4 QUOTA-1 QUOTA-2 QUOTA-3",
     needs="script",
-    leads_to=f"{AFTER_A_WRONG_LIMIT} quota.capture-failure",
+    leads_to=f"{AFTER_A_WRONG_LIMIT} quota.per-store quota.capture-failure",
 )
 QUOTA_REASON_ORDER = Rule(
     "quota.reason-order",
