@@ -190,7 +190,7 @@ def any_loss_spoils_coverage() -> None:
 def lost_request_unnoticed() -> None:
     """A request whose records were both lost leaves coverage complete."""
     skip(Ledger, "record_lost")
-    skip(Ledger, "attempt_due")
+    replace(Ledger, "attempt_due", lambda ledger, attempt_id: setattr(ledger, "saw_request", True))
 
 
 @mutant("usage.counts-lost-record", "usage.lost-ending", Swept("error-once", "stream:write:request_end:1"))
