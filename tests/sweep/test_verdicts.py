@@ -97,6 +97,10 @@ def test_a_forked_child_gives_no_notice_for_closing_its_parents_stream():
     assert broken(report_on(host_command(), "errno-mix-1", point="stream:close:1")) == set()
 
 
+def test_a_failed_close_of_a_payload_accuses_no_correct_writer():
+    assert broken(report_on(toy(), "errno-*", point="store:close:1")) == set()
+
+
 def test_expiry_may_fail_visibly():
     assert broken(report_on(reference("expiry"), "error-once", point="store:mkdir:3")) == set()
 
