@@ -100,7 +100,7 @@ def _features(kind: Kind, point: Point, has_room: bool) -> Iterator[tuple[Rank, 
     if fault.action == "occupy":
         yield Rank.TRAIT, kind.name
         yield Rank.SETTING, (fault.at_first_sight, point.setting)
-    elif has_room and fault.realistic and fault.attempts == 1:
+    elif has_room and fault.realistic and fault.attempts is not None:
         yield from _errno_features(kind, point)
     elif has_room:
         yield from _trait_features(kind, point)
@@ -111,12 +111,12 @@ def _features(kind: Kind, point: Point, has_room: bool) -> Iterator[tuple[Rank, 
         if not fault.cuts:
             yield Rank.SORT, ("one error", point.sort)
             yield Rank.SORT, ("one error", point.hands_over)
-    if is_stream_write(call) and fault.attempts != 1 and "stderr" not in kind.spreads:
+    if is_stream_write(call) and fault.attempts != 1 and fault.errno not in TRANSIENT and "stderr" not in kind.spreads:
         yield Rank.PAIR, ("short" if fault.attempts == 0 else "outage", point.sort == "first write")
         if fault.attempts != 0:
             yield Rank.PAIR, ("outage", point.sort)
-    if is_stream_write(call) and fault.cuts and fault.attempts:
-        yield Rank.PAIR, ("tear", point.sort)
+            if fault.cuts and fault.cut != "before-newline":
+                yield Rank.PAIR, ("tear", point.sort)
     if not (fault.realistic and (fault.cuts or fault.errno in TRANSIENT)):
         yield Rank.SETTING, ("anywhere", kind.name)  # alone: in a mix, another fault's notice would stand for its own
 

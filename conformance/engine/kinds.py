@@ -114,7 +114,7 @@ class Mix(Kind, frozen=True, kw_only=True):
 
     def faults_at(self, point: Point) -> tuple[Fault, ...]:
         faults = [point.aim(kind.fault) for kind in self.parts_at(point.call)] if self.fits(point.call) else []
-        step = 1 + is_stream_write(point.call) + self.fault.cuts  # a gap, and the error that follows a cut
+        step = 1 + is_stream_write(point.call) + 2 * self.fault.cuts  # a gap, and the errors that follow a cut
         return tuple(structs.replace(each, occurrence=point.occurrence + step * at) for at, each in enumerate(faults))
 
 
@@ -149,20 +149,19 @@ def _for(durations: str, name: str, opening: str, fault: Fault, **options: Any) 
     ]
 
 
-def _each_errno(suffix: str, opening: str, fault: Fault, errnos: tuple[str, ...], like: str) -> list[Kind]:
+def _each_errno(suffix: str, wording: str, fault: Fault, errnos: tuple[str, ...], like: str) -> list[Kind]:
     """A kind for each errno, and two mixes that try them all in fewer runs."""
     kinds = [
         Kind(
             f"errno-{errno.lower()}{suffix}",
-            f"{opening}{errno} for one call.",
+            f"{wording.format(errno)}.",
             structs.replace(fault, errno=errno, realistic=True),
             partial(_can_give, errno),
             like=like,
         )
         for errno in errnos
     ]
-    about = f"{opening}one call fails; up to {_ERRNOS_IN_A_MIX} times, each with another errno."
-    about = about[0].upper() + about[1:]
+    about = f"Up to {_ERRNOS_IN_A_MIX} of the kinds `errno-NAME{suffix}`, one after another in the same run."
     return kinds + [
         Mix(f"errno-mix-{at + 1}{suffix}", about, fault, like=like, among=tuple(kinds), skips=at * _ERRNOS_IN_A_MIX)
         for at in range(2)
@@ -228,8 +227,9 @@ KINDS = (
         spreads=_STREAM_AND_STORE,
         like="error-both-lasting",
     ),
-    *_each_errno("", "", _error(1), _EVERY_ERRNO, like="error-once"),
-    *_each_errno("-torn", f"{_CUT}, then ", _tear(1), ERRNOS["write"][1:], like="tear-once"),
+    *_each_errno("", "{} for one call", _error(1), _EVERY_ERRNO, like="error-once"),
+    # Two errors, since a runtime such as Node turns the first into the short count of the write that it was finishing.
+    *_each_errno("-torn", f"{_CUT}, then {{}} for two calls", _tear(2), ERRNOS["write"][1:], like="tear-twice"),
     Kind(
         "stderr-once",
         "ENOSPC for one write, and for the next to stderr.",

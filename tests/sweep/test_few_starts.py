@@ -49,7 +49,7 @@ def test_an_entry_is_stale_only_if_its_kind_was_tried_at_every_point(tmp_path):
 def test_an_entry_excuses_the_other_errnos_of_its_kind(tmp_path):
     options = (*baseline(tmp_path, "notice.write-failure", "error-once"), "--point", "stream:write:3")
     assert sweep(*options, "--scenario", "errno-edquot", "--", *toy("silent"))[0] == 0
-    assert sweep(*options, "--scenario", "errno-edquot-torn", "--", *toy("silent"))[0] == 1
+    assert sweep(*options, "--scenario", "tear-twice", "--", *toy("silent"))[0] == 1
 
 
 def test_a_budget_that_leaves_no_time_for_a_fault_is_no_pass_and_says_what_was_covered():
