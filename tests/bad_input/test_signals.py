@@ -4,10 +4,12 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
+from corteza_conformance.faults.subject import Subject
 from tests.commands import CLI
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs SIGHUP and seccomp")
@@ -49,8 +51,23 @@ def test_no_temporary_folder_is_left(tmp_path, seccomp, arguments, sign, name):
             os.killpg(process.pid, getattr(signal, name))
             time.sleep(0.01)
         output = process.communicate(timeout=300)[0]
-    assert (process.returncode, list(tmp_path.iterdir())) == (2, []), output
+    assert list(tmp_path.iterdir()) == [], output
+    assert process.returncode in (2, -getattr(signal, name)), output  # the second may come when all is cleaned up
     assert b"Traceback" not in output
+
+
+@pytest.mark.parametrize("thread", ["fault-supervisor", "fault-launcher"])
+def test_an_interrupt_while_a_subject_starts_does_not_hang(tmp_path, seccomp, monkeypatch, thread):
+    start_thread = threading.Thread.start
+
+    def interrupted(self):
+        if self.name == thread:
+            raise KeyboardInterrupt
+        start_thread(self)
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt), Subject(["true"], tmp_path, "seccomp"):
+        pass
 
 
 def test_the_librarys_command_cleans_up_and_then_dies_of_the_signal(tmp_path):

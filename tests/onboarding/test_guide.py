@@ -32,7 +32,8 @@ def test_it_reaches_a_green_smoke(project):
 
 @pytest.mark.full
 def test_it_reaches_a_green_run_and_explore(project, seccomp):
-    printed = {line.split()[1]: succeed(line, project) for line in LATER}
+    lines = [line.replace("--verbose", "--verbose --scenario gap.gap-fails") for line in LATER]  # not all twice
+    printed = {line.split()[1]: succeed(line, project) for line in lines}
     assert printed["run"].startswith("CONFORMS")
     assert printed["explore"].startswith("CONFORMS")
     assert (project / "report" / "report.html").is_file()

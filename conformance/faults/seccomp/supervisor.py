@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 
 from ..handle import Handle
@@ -60,6 +60,7 @@ class Supervisor:
         self._processes: dict[int, int] = {}  # by thread
         self._lock = threading.RLock()  # held from a call's verdict until it is in the trace
         self._server: threading.Thread | None = None
+        self._installed: Future[Listener] = Future()
         self._error: BaseException | None = None
 
     @property
@@ -75,10 +76,12 @@ class Supervisor:
     def spawn(self, launch: Launch) -> subprocess.Popen[bytes]:
         """A filter belongs to a thread, so a new one takes it on and starts the child, which inherits it."""
         self._found = survey(self._root)
-        listener: Future[Listener] = Future()
+        listener = self._installed
         process: Future[subprocess.Popen[bytes]] = Future()
 
         def filter_and_spawn() -> None:
+            if not listener.set_running_or_notify_cancel():
+                return
             try:
                 self._listener = Listener(self._watch)
                 self._responder = Responder(self._listener)
@@ -142,7 +145,8 @@ class Supervisor:
     def close(self) -> None:
         if self._server:
             os.eventfd_write(self._stop, 1)
-            self._server.join()
+            if not self._installed.cancel():  # an interrupt may have come before the launcher began
+                self._server.join()
             os.close(self._stop)
             self._server = None
             self._final_files = survey(self._root)
@@ -151,7 +155,10 @@ class Supervisor:
                 self._listener.close()
 
     def _serve(self, installed: Future[Listener]) -> None:
-        if installed.exception():
+        try:
+            if installed.exception():
+                return
+        except CancelledError:
             return
         listener = installed.result()
         poller = select.poll()
