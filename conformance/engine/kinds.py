@@ -50,11 +50,9 @@ def _new_reservation(call: FileCall) -> bool:
 
 
 def _can_give(errno: str, call: FileCall) -> bool:
-    """ENOSPC from a change is left to `error-once`. Runtimes hide EINTR from a close, so no writer could heed it."""
+    """ENOSPC from a change is left to `error-once`."""
     if call.operation in WATCHABLE:
-        return (
-            call.place != "other" and (call.operation, errno) != ("close", "EINTR") and errno in possible_errnos(call)
-        )
+        return call.place != "other" and errno in possible_errnos(call)
     return _change_to_records(call) and errno != "ENOSPC" and errno in possible_errnos(call)
 
 

@@ -26,7 +26,7 @@ ERRNOS: dict[Operation, tuple[str, ...]] = {
     "read": ("EIO", "EINTR", "EAGAIN"),
     "stat": ("EACCES", "ENOMEM"),
     "list": ("EACCES", "EMFILE", "ENFILE", "ENOMEM"),  # opendir(3)
-    "close": ("ENOSPC", "EDQUOT", "EIO", "EINTR"),
+    "close": ("ENOSPC", "EDQUOT", "EIO"),  # runtimes take EINTR for success, so no writer could heed it
     "chmod": ("EIO", "EROFS", "EACCES", "EPERM", "ENOMEM"),
     "utimes": ("EROFS", "EACCES", "EPERM"),
 }
@@ -57,8 +57,8 @@ def frees_space(call: FileCall) -> bool:
 def _is_possible(name: str, call: FileCall) -> bool:
     if _fails_by_itself(call):
         return name in _BEFORE_THE_LOOKUP
-    if call.operation == "close":  # its other errors are those of earlier writes
-        return name == "EINTR" or bool(call.flags & (os.O_WRONLY | os.O_RDWR))
+    if call.operation == "close":  # its errors are those of earlier writes
+        return bool(call.flags & (os.O_WRONLY | os.O_RDWR))
     if call.descriptor is not None and (name == "EACCES" or call.operation == "list"):
         return False  # permission was checked, and the descriptor found, when it was opened
     if name in LACK_OF_SPACE:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from ..model.results import Case, Finding
+from ..model.results import Case, Finding, Level
 from ..wording import clip
 from .rule import Provocation, Rule
 
@@ -44,6 +44,7 @@ class Judgement:
         expected: object = _UNSAID,
         found: object = _UNSAID,
         symptom: str | None = None,
+        level: Level | None = None,
     ) -> None:
         """A `symptom` tells one rule's bugs apart, and baselines keep it. By default it is the field that is named."""
         if self._explains(rule):
@@ -54,7 +55,7 @@ class Judgement:
             self.findings.append(
                 Finding(
                     rule=rule.id,
-                    level=rule.level_in("check") if self.provoked is None else rule.level,
+                    level=level or rule.level_in("check" if self.provoked is None else "run"),
                     message=message,
                     hint=rule.hint,
                     path=path,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 
 from corteza_ref.format.inventory import Inventory
@@ -85,6 +86,7 @@ RESERVATION_LEFTOVER = Rule(
 
 # A removal may be asynchronous. It is late only once the host has been through this many further steps.
 _STEPS_OF_GRACE = 3
+_RANDOM_ID = re.compile(r"[0-9a-fA-F]{32}")  # a UUID, or as many random bits
 
 
 def judge_remaining(judgement: Judgement, inventory: Inventory) -> None:
@@ -231,7 +233,11 @@ def _judge_taken_id(activity: Activity, taken: str, judgement: Judgement) -> Non
         left_alone = inside == [OCCUPANT_PAYLOAD] and not (stream in after and after[stream].content)
     message = f"A {'stream' if is_stream else 'store'} had the id that the writer chose, and the writer took it over."
     details = {"path": taken, "expected": "another stream id", "symptom": "id taken over"}
-    judgement.require(RESERVATION_LEFTOVERS_UNTOUCHED, left_alone, message, **details)
+    # `run` holds a writer to the letter. A host's gate should not close on a collision that its ids rule out.
+    is_harmless = activity.seen.program and _RANDOM_ID.search(taken.replace("-", ""))
+    judgement.require(
+        RESERVATION_LEFTOVERS_UNTOUCHED, left_alone, message, level="warning" if is_harmless else None, **details
+    )
 
 
 def _gave_up(activity: Activity, reservation: str) -> bool:

@@ -107,7 +107,7 @@ class DerivedFile:
         self._marks_usage |= bool(keys & _MARKS)
         if found := violation(schema, entry):
             judgement = self._unmarked if "usage" in keys and not keys & _MARKS else self._judgement
-            details = {"expected": found.expected, "found": found.found}
+            details: dict[str, Any] = {"expected": found.expected, "found": found.found}
             judgement.fail(rule, found.sentence(subject), path=self._path, line=line or None, **details)
         elif entry.get("type") != "session":
             derived = salvage_tokens(entry["usage"]) if entry.get("usage") else None
@@ -157,7 +157,7 @@ def _read_transcript(exchange: Exchange, path: str, judgement: Judgement) -> lis
         return None
     for line, entry in enumerate(entries, 1):
         if flaw := violation("transcript.json", entry):
-            details = {"expected": flaw.expected, "found": flaw.found}
+            details: dict[str, Any] = {"expected": flaw.expected, "found": flaw.found}
             judgement.fail(TRANSCRIPT_USAGE, flaw.sentence("line"), path=path, line=line, **details)
             return None
     judgement.exercise(TRANSCRIPT_SCHEMA, TRANSCRIPT_OLDER)

@@ -51,9 +51,7 @@ def test_the_default_is_short_and_covers_every_errno_of_every_operation_and_ever
     trials = planned(calls, seed=seed)
     assert len(trials) <= MOST_RUNS
     errors = [fault for trial in trials for fault in trial.faults if fault.action == "error"]
-    possible = {(each.operation, errno) for each in calls[:-1] for errno in possible_errnos(each)} - {
-        ("close", "EINTR")
-    }
+    possible = {(each.operation, errno) for each in calls[:-1] for errno in possible_errnos(each)}
     assert {(fault.operation, fault.errno) for fault in errors} >= possible
     firsts = [(trial.faults[0], trial.point.record_type) for trial in trials]
     assert {hit for fault, hit in firsts if fault.attempts == 1 and not fault.cuts} >= set(TYPES)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from corteza_ref.format.layout import PAYLOADS, PIN_SUFFIX
 
 from ...evidence.activity import OWN_CALL, Activity, ExpectedRecords, is_maintenance
@@ -119,7 +121,7 @@ def _judge_records_kept(activity: Activity, expected: ExpectedRecords | None, ju
     for stream in activity.streams:
         if gap := next((line for line in stream.records if line.type == "gap"), None):
             message = "Only the store failed, and a record was lost with it."
-            details = {
+            details: dict[str, Any] = {
                 "expected": "the record, with its payload omitted for capture_failure",
                 "found": "a gap",
                 "symptom": "record lost",

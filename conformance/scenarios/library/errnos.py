@@ -113,7 +113,7 @@ SCENARIOS = [
         "errno.store-reads",
         "A payload's close fails. Then intact payloads cannot be read, looked at or touched when a turn reuses them.",
         _OPENING,
-        _captures([(refusal("store", "close", errno),) for errno in ERRNOS["close"] if errno not in TRANSIENT]),
+        _captures([(refusal("store", "close", errno),) for errno in ERRNOS["close"]]),
         _captures([(refusal("store", "chmod", "EPERM"),)]),
         end("t"),
         _reuses(_LOOKS, damaged=False),
