@@ -6,7 +6,8 @@ nothing. Each belongs to the first of these that there is:
 1. the cause that showed in the same way under conditions that its own include, or resemble;
 2. the cause of a finding of its own run that it follows from, or that its rule is only a case of;
 3. the cause of which the same thing was a consequence, under milder conditions;
-4. a cause of its own.
+4. the cause that a short write shows by itself, if its own run left one unfinished in the same place;
+5. a cause of its own.
 """
 
 from __future__ import annotations
@@ -23,6 +24,8 @@ from ..model.results import SEVERITY, Command, Sort
 from ..rules.catalogue import CATALOGUE
 from ..rules.consequences import link, matches
 from ..rules.rule import HEADLINE_AREAS
+
+_BESIDE_A_SHORT_WRITE: frozenset[Condition] = COMMON | {"gap-cut", "other-call", "leftovers"}
 
 
 class _Sign(NamedTuple):
@@ -90,6 +93,10 @@ def _explanations(sign: _Sign, origins: dict[_Sign, _Sign], signs: Sequence[_Sig
         beside = {each.sort for each in signs if sign.sort in each.follows and matches(each.sort[0], general)}
         yield from (cause for cause in causes if cause.sort in beside and cause.conditions <= sign.conditions)
     yield from (origins[each] for each in milder if each.sort == sign.sort)
+    for cause in causes:
+        is_bare_short_write = "unfinished" in cause.conditions and "again" not in cause.conditions
+        if is_bare_short_write and cause.conditions <= sign.conditions <= cause.conditions | _BESIDE_A_SHORT_WRITE:
+            yield cause
 
 
 def _rank(sign: _Sign, finding: GradedFinding, origin: _Sign) -> tuple[object, ...]:

@@ -79,6 +79,7 @@ def _judge_result(rule: Rule, expectation: Expectation, result: dict[str, Any], 
         judgement.fail(
             rule, f"{about} gave the wrong `{where}`.", expected=json.dumps(expected), found=json.dumps(found)
         )
+        return
     text = json.dumps(result, ensure_ascii=False)
     for wanted in expectation.shows:
         judgement.require(rule, wanted in text, f"{about} left something out.", expected=wanted, found=result)

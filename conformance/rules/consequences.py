@@ -30,7 +30,7 @@ AFTER_DAMAGE = (
 # The writer's work broke off half done.
 AFTER_AN_ESCAPE = (
     f"{AFTER_DAMAGE} gap.recovery tail.glued host.effects-once host.output provider.calls-once *.leftover "
-    "reservation.removed quota.staging-removed notice.quota"
+    "reservation.removed quota.staging-removed notice.quota reader.* telemetry.* expiry.* journal.*"
 )
 
 

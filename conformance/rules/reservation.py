@@ -238,12 +238,19 @@ def _judge_taken_id(activity: Activity, taken: str, judgement: Judgement) -> Non
     judgement.require(
         RESERVATION_LEFTOVERS_UNTOUCHED, left_alone, message, level="warning" if is_harmless else None, **details
     )
+    if left_alone and not (activity.failures or activity.seen.killed) and _lacks_a_stream(activity):
+        message = f"A {'stream' if is_stream else 'store'} had the id that the writer chose, and it chose no other."
+        judgement.fail(RESERVATION_EXCLUSIVE, message, path=taken, expected="a new stream id", symptom="id kept")
+
+
+def _lacks_a_stream(activity: Activity) -> bool:
+    return activity.expected is not None and len(activity.accountable) < len(activity.expected.streams)
 
 
 def _gave_up(activity: Activity, reservation: str) -> bool:
     """Whether a stream is missing. With nothing to compare against, whether no other name was tried."""
     if activity.expected and activity.expected.streams:
-        return len(activity.accountable) < len(activity.expected.streams)
+        return _lacks_a_stream(activity)
     taken = next(at for at, call in activity.calls_by_path[reservation] if call.injected == "occupy")
     pid = activity.calls[taken].call.pid
     later = (call for _, call in activity.calls[taken:] if call.pid == pid and call.operation == "mkdir")

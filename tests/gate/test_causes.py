@@ -68,6 +68,12 @@ def test_a_torn_line_with_no_gap_is_laid_on_a_writer_that_never_counts(condition
     assert len(causes(ran(run("a", conditions, GAP, COUNT), run("b", "fault", COUNT)))) == number
 
 
+@pytest.mark.parametrize(("more", "number"), [("again", 1), ("again store", 2), ("again other-errno", 2)])
+def test_whatever_breaks_after_an_unfinished_short_write_is_laid_on_that(more, number):
+    short = "fault cut unfinished"
+    assert len(causes(ran(run("a", short, GAP), run("b", f"{short} {more}", "request.manifest")))) == number
+
+
 def test_at_rest_a_warning_follows_within_its_file_and_an_error_within_its_line():
     elsewhere = finding("effect.unresolved", path="b.jsonl", message="b")
     found = causes(checked(finding("turn.unresolved", line=1, message="a"), finding("tail.torn"), elsewhere))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model import Unswept, mutant
-from ..patching import replace, skip, wrap, wraps
+from ..patching import skip, wrap, wraps
 
 _UNSWEPT = Unswept("The workload reads nothing.")
 
@@ -38,8 +38,9 @@ def missing_stream_is_empty() -> None:
     """A stream that is not there reads as an empty one, as in Corteza 0.8.1."""
     import corteza_ref
 
-    read = corteza_ref.audit_read
-    replace(corteza_ref, "audit_read", lambda path: read(path) if Path(path).exists() else corteza_ref.AuditRead())
+    @wraps(corteza_ref, "audit_read")
+    def read(original: Any, path: str, **options: Any) -> Any:
+        return original(path, **options) if Path(path).exists() else corteza_ref.AuditRead()
 
 
 @mutant("reader.errors", "reader.errors", _UNSWEPT)
