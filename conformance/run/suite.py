@@ -27,6 +27,33 @@ _SLOW_PROBLEMS = ("adapter-hang", "adapter-no-flush", "adapter-no-newline")  # e
 _SCENARIOS_PER_WORKER = 6  # fewer do not repay a worker's start
 _MAX_DEFAULT_JOBS = 16
 _LONGEST = ("scale.", "errno.", "sweep.")
+# Each of these shows many defects for little time, so `--fail-fast` starts with them.
+_MOST_TELLING = (
+    "values.endings",
+    "values.bodies",
+    "values.counts",
+    "values.totals",
+    "overlap.two-roots",
+    "quota.omissions-cost-nothing",
+    "notice.two-writers",
+    "tail.newline-owed",
+    "gap.each-type",
+    "quota.each-damage",
+    "overlap.turn-settings",
+    "overlap.turn-allowances",
+    "quota.extreme-limits",
+    "quota.reuse-refreshes",
+    "reservation.name-taken-twice",
+    "reservation.stream-exists",
+    "reservation.store-exists",
+    "reservation.first-write-fails",
+    "tail.cuts-in-recovery",
+    "tail.short-again-and-again",
+    "gap.unbuildable-in-outage",
+    "gap.times",
+    "turn.odd-text",
+    "notice.stderr-full",
+)
 
 
 def examine(config: AdapterConfig, work: Callable[[ScenarioRunner, Examination], None]) -> Examination:
@@ -72,8 +99,7 @@ def run_suite(
             return not (settings.stops_after("run", case) or _is_hopeless(list(cases.values())))
 
         if names:
-            # The longest first, so that the workers finish together.
-            order = sorted(names, key=lambda name: not name.startswith(_LONGEST)) if not settings.fail_fast else names
+            order = _in_order(names, fail_fast=settings.fail_fast)
             sent = structs.replace(runner.config, tier=None if gateways else runner.tier)
             jobs = settings.jobs or _default_jobs(names)
             examination.problems += schedule(
@@ -98,6 +124,14 @@ class _Player:
 
     def __call__(self, name: str) -> Case:
         return self._runner.judge(LIBRARY[name])
+
+
+def _in_order(names: Sequence[str], *, fail_fast: bool) -> list[str]:
+    """A whole run starts with the longest, so that the workers finish together. One that may stop ends with them."""
+    if not fail_fast:
+        return sorted(names, key=lambda name: not name.startswith(_LONGEST))
+    rest = sorted((name for name in names if name not in _MOST_TELLING), key=lambda name: name.startswith(_LONGEST))
+    return [name for name in _MOST_TELLING if name in names] + rest
 
 
 def _notes_of(cases: Sequence[Case]) -> list[str]:
