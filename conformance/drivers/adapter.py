@@ -24,7 +24,7 @@ from ..evidence.conversation import Conversation, Exchange, belongs_to_host
 from ..evidence.observation import Notices, Observation
 from ..evidence.snapshot import Snapshot, restore_snapshot
 from ..faults.model import Fault, FileCall
-from ..scenarios.model import Age, Arm, Damage, Kill, Lift, Pause, Plant, Restart, Scenario, Send, Step, Together
+from ..scenarios.model import Age, Arm, Damage, Kill, Lift, Pause, Pin, Plant, Restart, Scenario, Send, Step, Together
 from ..scenarios.placeholders import Values
 from ..scenarios.rewriting import without_faults
 from ..scenarios.steps import open_writer, scenario, whole_turn
@@ -149,6 +149,8 @@ class _Segment:
                 self._planted.add(step.path)
             case Damage():
                 self._planted.update(tampering.damage(self._root, step))
+            case Pin():
+                self._planted.update(tampering.pin(self._root, step))
             case Age():
                 tampering.age(self._root, step)
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 
-from corteza_ref.format.layout import is_hash
+from corteza_ref.format.layout import PIN_SUFFIX, is_hash
 
 from ..faults.places import survey
-from ..scenarios.model import ROOT_MARK, Age, Damage, Harm, Plant
+from ..scenarios.model import ROOT_MARK, Age, Damage, Harm, Pin, Plant
 
 _DAY = 86_400
 _HARMED: dict[Harm, Callable[[bytes], bytes]] = {
@@ -47,6 +47,15 @@ def damage(root: Path, step: Damage) -> list[str]:
         else:
             path.write_bytes(_HARMED[step.how](content))
     return [path.relative_to(root).as_posix() for path in copies]
+
+
+def pin(root: Path, step: Pin) -> list[str]:
+    """Returns the paths that it made."""
+    copies = root.rglob(sha256(step.text.encode()).hexdigest())
+    pins = [path.relative_to(root).as_posix() + PIN_SUFFIX for path in copies]
+    for path in pins:
+        plant(root, Plant(path, "2020-01-01T00:00:00.000Z \n"))
+    return pins
 
 
 def age(root: Path, step: Age) -> None:

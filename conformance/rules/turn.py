@@ -99,7 +99,7 @@ TURN_OWN_ID = Rule(
 )
 TURN_AS_IT_HAPPENED = Rule(
     "turn.as-it-happened",
-    statement="A turn's records give the role, provider and model that it began with, and the way that it ended.",
+    statement="A turn's records give the role, provider, model and origin that it began with, and how it ended.",
     hint="Record every ending with its own status, errors and interrupts too, and keep the condition's class and "
     "message.",
     requirements="TURN-1 TURN-3",
@@ -121,6 +121,8 @@ TURN_METADATA_FAILURE = Rule(
     needs="script",
 )
 
+
+_CAUSES = ("parent", "context", "job", "approval_request")  # the fields by which `begin_turn` can name one
 
 Member = (
     records.TurnConfig
@@ -279,6 +281,8 @@ def _judge_start(turn: ScriptedTurn, judgement: Judgement) -> None:
     for start in turn.written(records.TurnStart):
         begun = {key: exchange.command[key] for key in ("role", "provider", "model")}
         require_fields(judgement, TURN_AS_IT_HAPPENED, start, begun)
+        if not any(exchange.command.get(cause) for cause in _CAUSES):
+            require_value(judgement, TURN_AS_IT_HAPPENED, start, "origin.kind", "unknown")
     if not exchange.command["metadata_fails"] or not turn.commands("end_turn"):
         return
     for metadata in turn.written(records.TurnMetadata):

@@ -98,6 +98,12 @@ class Damage(_Step, frozen=True):
     how: Harm = "overwrite"
 
 
+class Pin(_Step, frozen=True):
+    """Pin each stored copy of this text, as an operator's tool would."""
+
+    text: str
+
+
 class Age(_Step, frozen=True):
     """Make it this long since a text was last captured, or with no `text`, since any payload was."""
 
@@ -105,7 +111,7 @@ class Age(_Step, frozen=True):
     text: str | None = None
 
 
-Step = Send | Together | Arm | Lift | Kill | Restart | Pause | Plant | Damage | Age
+Step = Send | Together | Arm | Lift | Kill | Restart | Pause | Plant | Damage | Pin | Age
 
 
 class Scenario(_Data, frozen=True):

@@ -142,3 +142,9 @@ def store_path_relative() -> None:
     def start(original: Any, store: PayloadStore, *arguments: Any) -> None:
         original(store, *arguments)
         store.recorded_directory = f"{layout.PAYLOADS}/{store.directory.name}"
+
+
+@mutant("quota.per-store", "quota.each-damage", Unswept("A sweep fails calls, and pins no file."))
+def pins_charged_to_quota() -> None:
+    """When the store is measured, every file in it counts, and not only those named by a hash."""
+    replace(PayloadStore, "_sizes_on_disk", lambda store: [path.stat().st_size for path in store.directory.iterdir()])

@@ -44,3 +44,9 @@ def cost_doubled() -> None:
         return {key: total | {"cost": 2 * total["cost"]} for key, total in totals.items()}
 
     amend("turn_end", doubled)
+
+
+@mutant("turn.as-it-happened", "usage.complete", NEEDS_SCRIPT)
+def origin_made_up() -> None:
+    """A turn whose host names no cause is said to come from the command line."""
+    amend("turn_start", lambda fields: {"origin": {"kind": "cli"}})

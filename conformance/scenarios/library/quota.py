@@ -6,7 +6,7 @@ from typing import Any, get_args
 from msgspec import structs
 
 from ...rules.quota.limits import DEFAULT_LIMITS
-from ..model import PLACEHOLDER, Age, Arm, Damage, Harm, Scenario, Send
+from ..model import PLACEHOLDER, Age, Arm, Damage, Harm, Pin, Scenario, Send
 from ..steps import (
     begin,
     body,
@@ -150,11 +150,12 @@ SCENARIOS = [
     ),
     scenario(
         "quota.each-damage",
-        "Payloads are cut, emptied, lengthened, changed or removed from a full store, and sent again twice.",
+        "Payloads of a full store are cut, emptied, lengthened, changed, removed or pinned, and sent again twice.",
         open_writer(quota_bytes=measured("store_bytes")),
         _each_harm("t1"),
         (Damage(json.dumps(how), how) for how in get_args(Harm)),
         Damage("null"),
+        Pin("null"),
         _each_harm("t2"),
         Damage(json.dumps("overwrite")),
         _each_harm("t3"),
