@@ -52,7 +52,12 @@ _MOST_TELLING = (
     "gap.unbuildable-in-outage",
     "gap.times",
     "turn.odd-text",
+    "gap.lost-after-gap",
+    "gap.gap-torn",
+    "gap.two-writers",
+    "notice.capture-failure",
     "notice.stderr-full",
+    "errno.stream-closes",
 )
 
 

@@ -145,6 +145,17 @@ def gap_count_capped() -> None:
     after(Gap, "count", lambda gap, timestamp: setattr(gap, "lost_records", min(gap.lost_records, 1024)))
 
 
+@mutant("gap.recorded", "scale.default-limits", _TOO_SMALL)
+def long_records_refused() -> None:
+    """A record of over 1 MiB is counted as lost, although the disk would take it."""
+
+    def refuse(stream: Stream, kind: str, timestamp: str, fields: Any) -> None:
+        if len(str(fields)) > 1 << 20:
+            raise ValueError("the record is too long")
+
+    before(Stream, "write_record", refuse)
+
+
 @mutant("quota.per-turn", "quota.extreme-limits", _TOO_SMALL)
 def limit_kept_in_32_bits() -> None:
     """The turn's limit wraps around at 2^32."""

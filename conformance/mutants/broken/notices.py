@@ -41,6 +41,12 @@ def notice_for_every_outage() -> None:
     after(Gap, "clear", lambda gap: PROCESS_NOTICES._shown.pop(WRITE_FAILURE, None))
 
 
+@mutant("notice.quota-once", "notice.two-writers", Unswept("The swept program makes its writers before any notice."))
+def notices_reset_by_new_writer() -> None:
+    """Making a writer clears the flags of the process."""
+    after(Writer, "__init__", lambda *arguments: PROCESS_NOTICES.after_fork())
+
+
 @mutant("notice.write-failure-once", "notice.two-writers", Swept("error-lasting", "stream:write:turn_end:1"))
 def notice_for_every_writer() -> None:
     """Each writer of a process has flags of its own."""

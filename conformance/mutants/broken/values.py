@@ -50,3 +50,9 @@ def cost_doubled() -> None:
 def origin_made_up() -> None:
     """A turn whose host names no cause is said to come from the command line."""
     amend("turn_start", lambda fields: {"origin": {"kind": "cli"}})
+
+
+@mutant("quota.labels", "quota.store-of-nothing", NEEDS_SCRIPT)
+def omission_kind_empty() -> None:
+    """Each `payload_omitted` has an empty `kind`, which is not the same as having none."""
+    amend("payload_omitted", lambda fields: {"kind": ""})

@@ -202,7 +202,7 @@ def judge_ref_labels(arrived: Sequence[AnyLine], holder: AnyLine, judgement: Jud
     kinds: defaultdict[str, list[str | None]] = defaultdict(list)
     for line in arrived:
         if line.type == "payload_omitted" and line.number < holder.number:
-            kinds[line.record.payload.hash].append(line.record.kind)
+            kinds[line.record.payload.hash].append(line.get("kind"))
     due: Counter[tuple[str, str]] = Counter()
     for name, ref in holder.named_refs:
         form, kind = _LABELS[name]
@@ -212,7 +212,7 @@ def judge_ref_labels(arrived: Sequence[AnyLine], holder: AnyLine, judgement: Jud
         )
         due[ref.hash, kind] += ref.status == "omitted"
     for (digest, kind), number in (+due).items():
-        found = [each or kind for each in kinds[digest]]
+        found = [kind if each is None else each for each in kinds[digest]]
         if found and kind not in found:
             message = f"The payload_omitted for payload {digest[:12]} has the wrong `kind`."
             judgement.fail(QUOTA_LABELS, message, expected=kind, found=found[0], **holder.place)

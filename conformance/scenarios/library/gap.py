@@ -128,5 +128,8 @@ SCENARIOS = [
             )
             for kind, outcome in _LOSSES.items()
         ),
+        begin("only-omission"),  # so that the next record is the very one that was being built
+        under(error(record="payload_omitted", attempts=1), request("only-omission", sent="x" * 200)),
+        end("only-omission"),
     ),
 ]

@@ -55,13 +55,14 @@ SCENARIOS = [
     ),
     scenario(
         "notice.two-writers",
-        "Two writers in one process both fail and both fill up. Each notice still comes once.",
+        "Two writers in one process both fail and both fill up, and so does one made later. Each notice comes once.",
         open_writer("a", quota_bytes=_QUOTA),
         open_writer("b", quota_bytes=_QUOTA),
         _outage("a1", "a"),
         _outage("b1", "b"),
         _overflow("a2", "a"),
         _overflow("b2", "b"),
+        (open_writer("c", quota_bytes=_QUOTA), *_outage("c1", "c"), *_overflow("c2", "c")),
     ),
     scenario(
         "notice.again-after-restart",

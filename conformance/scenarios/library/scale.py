@@ -42,7 +42,7 @@ def _tripled(turn: str, letter: str, size: int) -> Send:
 SCENARIOS = [
     scenario(
         "scale.default-limits",
-        "One turn captures 256 MiB and a little more under the default limits, and the next turn still has room.",
+        "One turn captures a little over the default 256 MiB. The next still has room, and a record of 5 MiB.",
         open_writer(),
         begin("t1"),
         (_tripled("t1", letter, 17 * _MIB) for letter in "abcde"),
@@ -50,6 +50,7 @@ SCENARIOS = [
         end("t1"),
         begin("t2"),
         _tripled("t2", "g", _MIB),
+        request("t2", reply(counts(21, 5, note={PLACEHOLDER: "repeat", "text": "h", "times": 5 * _MIB}))),
         end("t2"),
     ),
     scenario(
