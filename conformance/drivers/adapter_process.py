@@ -102,11 +102,13 @@ class AdapterProcess:
         self._earlier_failures = self._failures()
 
         def perform(asked: str) -> Message:
-            outcome = _outcome(asked, effects, exchange.performed)
-            exchange.performed.append(Performed(asked, outcome, recorder.take(keep=alone)))
+            answer, disk = _next_effect(asked, effects, exchange.performed), recorder.take(keep=alone)
+            if answer.seconds:
+                time.sleep(answer.seconds)
+            exchange.performed.append(Performed(asked, answer.outcome, disk, time.time()))
             if any(effect.fatal and effect.name == asked for effect in effects):
                 self.kill()
-            return outcome
+            return answer.outcome
 
         try:
             answer = self.client.call(command, perform)
@@ -183,13 +185,13 @@ class AdapterProcess:
             raise AdapterError("adapter-bad-message", f"The adapter refused `limit_file_size`: {answer['error']}")
 
 
-def _outcome(asked: str, effects: tuple[Effect, ...], performed: list[Performed]) -> Message:
-    """The next scripted outcome of that name. An effect too many gets one that ends the command soonest."""
-    scripted = [effect.outcome for effect in effects if effect.name == asked]
+def _next_effect(asked: str, effects: tuple[Effect, ...], performed: list[Performed]) -> Effect:
+    """The next scripted one of that name. An effect too many gets an outcome that ends the command soonest."""
+    scripted = [effect for effect in effects if effect.name == asked]
     done = sum(effect.name == asked for effect in performed)
     if done < len(scripted):
         return scripted[done]
-    return {**scripted[-1], "retry": False} if scripted else {}
+    return Effect(asked, {**scripted[-1].outcome, "retry": False} if scripted else {})
 
 
 def _reach(handle: Handle) -> set[Place]:

@@ -33,6 +33,7 @@ class Performed(Struct, frozen=True):
     name: str
     outcome: dict[str, Any]
     disk: Snapshot
+    answered_at: float = 0  # in the runner's `time.time()`
 
 
 class Exchange(Struct, kw_only=True):

@@ -79,9 +79,9 @@ def _judge_times(script: Script, judgement: Judgement) -> None:
         if exchange.faulted or exchange.excused:
             held_since = min(held_since, exchange.sent_at)
         for line in script.during(exchange) if script.is_sequential else ():
-            if not _require_within(
-                judgement, line, "ts", min(held_since, exchange.sent_at), exchange.answered_at, clock
-            ):
+            earlier = (effect.answered_at for effect in exchange.performed if not line.is_on(effect.disk))
+            due = min(held_since, max(earlier, default=exchange.sent_at))
+            if not _require_within(judgement, line, "ts", due, exchange.answered_at, clock):
                 return
     _judge_gap_times(script, clock, judgement)
 

@@ -52,6 +52,7 @@ _MOST_TELLING = (
     "gap.unbuildable-in-outage",
     "gap.times",
     "turn.odd-text",
+    "usage.retry",
     "gap.lost-after-gap",
     "gap.gap-torn",
     "gap.two-writers",

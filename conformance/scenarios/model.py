@@ -38,6 +38,7 @@ class Effect(_Data, frozen=True):
     name: str
     outcome: dict[str, Any]
     fatal: bool = False  # the process is killed while it waits
+    seconds: float = 0  # how long the outcome takes
 
 
 class Send(_Step, frozen=True):

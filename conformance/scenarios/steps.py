@@ -51,6 +51,13 @@ def expect(step: Send, *expectations: Expectation) -> Send:
     return structs.replace(step, expect=expectations)
 
 
+def slow(name: str, step: Send) -> Send:
+    """The first effect of that name takes long enough to tell the time before it from the time after."""
+    at = [effect.name for effect in step.effects].index(name)
+    effect = structs.replace(step.effects[at], seconds=0.55)
+    return structs.replace(step, effects=(*step.effects[:at], effect, *step.effects[at + 1 :]))
+
+
 def scratch(path: str) -> Json:
     return {PLACEHOLDER: "dir", "join": path}
 

@@ -29,6 +29,18 @@ def seconds_taken_for_milliseconds() -> None:
     _stamp_with(lambda: f"{datetime.fromtimestamp(time.time() / 1000, UTC):%FT%T}Z")
 
 
+@mutant("clock.on-time", "usage.retry", NEEDS_SCRIPT)
+def ending_has_time_of_start() -> None:
+    """An attempt's records share their fields, `ts` among them, however long the provider takes."""
+    started: dict[str, str] = {}
+
+    def shared(fields: JsonObject) -> JsonObject:
+        return {"ts": started.setdefault(fields["attempt_id"], f"{datetime.now(UTC):%FT%T.%f}Z")}
+
+    for kind in ("request_start", "request_end", "request_error"):
+        amend(kind, shared)
+
+
 @mutant("quota.labels", "quota.store-of-nothing", NEEDS_SCRIPT)
 def every_omission_a_request() -> None:
     """Each `payload_omitted` has the kind `request`."""

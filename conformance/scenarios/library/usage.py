@@ -20,6 +20,7 @@ from ..steps import (
     reply,
     request,
     scenario,
+    slow,
     tear,
     under,
 )
@@ -62,8 +63,8 @@ SCENARIOS = [
     ),
     _turn(
         "retry",
-        "A failed attempt makes coverage partial, and the reported total stands.",
-        request("t", failure(), failure(http_status=429), reply(counts(33, 4))),
+        "A slow, failed attempt makes coverage partial, and the reported total stands.",
+        slow("provider", request("t", failure(), failure(http_status=429), reply(counts(33, 4)))),
         end("t"),
     ),
     _turn(

@@ -19,6 +19,7 @@ from ..steps import (
     request,
     scenario,
     send,
+    slow,
     tool_call,
 )
 
@@ -163,7 +164,7 @@ SCENARIOS = [
         (tool_call("t", arguments=value) for value in (None, False, 0, "", [], "null", [None, {"a": None}], -0.5)),
         tool_call("t", "Something", admitted="", tool="autre outil"),
         tool_call("t", "", admitted="[no output]", success=False),
-        tool_call("t", "abc", admitted="abd", approval="ask"),
+        slow("tool", tool_call("t", "abc", admitted="abd", approval="ask")),
         tool_call("t", '{"looks": "like JSON"}\n'),
         end("t"),
         profiles=("tools",),
