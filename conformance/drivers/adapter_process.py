@@ -28,7 +28,7 @@ from ..scenarios.model import Effect
 START_TIMEOUT = 30.0
 STEP_TIMEOUT = 20.0
 
-_ENDLESS_RETRIES = 10_000  # so many failed calls in one command, and past the host's patience, are a hang
+_ENDLESS_RETRIES = 10_000  # so many calls that fail or write nothing, and past the host's patience, are a hang
 _CLOSING_SECONDS = 0.2  # for descriptors that close in the background
 _RUNTIME_DESCRIPTORS = 24  # what a runtime may open for itself after its hello
 
@@ -167,11 +167,19 @@ class AdapterProcess:
             raise AdapterError(
                 "adapter-hang", f"It had made over {_ENDLESS_RETRIES:,} failing calls, and went on trying."
             )
+        if seconds > PATIENCE_SECONDS and self._is_looping():
+            message = f"Its last {_ENDLESS_RETRIES:,} calls on the audit directory wrote nothing, and it went on."
+            raise AdapterError("adapter-hang", message)
+
+    def _is_looping(self) -> bool:
+        """An adapter makes no call on the audit directory, so such a loop is the writer's, fault or no fault."""
+        latest = (self.subject.trace or [])[-_ENDLESS_RETRIES:]
+        return len(latest) == _ENDLESS_RETRIES and all(call.operation != "write" for call in latest)
 
     def _account_for(self, error: AdapterError) -> None:
-        """A death or a hang is the adapter's own fault, unless the runner killed it or a fault had fired."""
+        """A death or a hang is the adapter's own fault, unless it was killed, a fault had fired or the writer loops."""
         faulted = any(handle.fired or handle.inferred for handle in self.subject.armed)
-        if error.problem.code == "adapter-hang" and faulted:
+        if error.problem.code == "adapter-hang" and (faulted or self._is_looping()):
             self.hang, self.longest_wait = error.problem.message, 0.0
             self.kill()
         elif error.problem.code != "adapter-exited" or not (self.subject.killed or faulted):

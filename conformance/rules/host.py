@@ -40,7 +40,7 @@ HOST_EFFECTS_ONCE = Rule(
 )
 HOST_FINISHES = Rule(
     "host.finishes",
-    statement="A recording failure does not stop the program from finishing.",
+    statement="Recording does not stop the program from finishing, even when it fails.",
     hint="Give retries a limit, and release locks and settle callbacks on the error path too. If the writer is only "
     "slow, raise --step-timeout for `run`, or --timeout for `sweep`.",
     requirements="HOST-1",
@@ -111,7 +111,7 @@ def _judge_burden(activity: Activity, judgement: Judgement) -> None:
 @on_script
 def _judge_commands(script: Script, judgement: Judgement) -> None:
     for hang in script.conversation.hangs:
-        judgement.fail(HOST_FINISHES, "After a failure of the disk, the writer did not return to its host.", found=hang)
+        judgement.fail(HOST_FINISHES, "The writer did not return to its host.", found=hang)
     for death in script.conversation.deaths:
         judgement.fail(
             HOST_UNDISTURBED,

@@ -9,6 +9,7 @@ from typing import Any
 from corteza_ref.audit.notices import PROCESS_NOTICES, WRITE_FAILURE
 from corteza_ref.audit.requests import Attempt
 from corteza_ref.audit.stream import Stream
+from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import core
@@ -64,6 +65,17 @@ def lock_kept_after_error() -> None:
 def retries_until_success() -> None:
     """A call that fails is made again until it succeeds, so a disk that stays full hangs the host."""
     retry_failed_calls(None)
+
+
+@mutant("host.finishes", "usage.complete", Unswept("A sweep needs a program that finishes without a fault."))
+def every_name_looks_taken() -> None:
+    """The test of whether a name is free is the wrong way round, so the writer reserves and releases for ever."""
+
+    @wraps(StreamFile, "reserve")
+    def reserve(original: Any, file: StreamFile) -> None:
+        while True:
+            original(file)
+            file.release_reservation()
 
 
 @mutant("host.not-held-up", "gap.one-record", Swept("error-thrice", _POINT))

@@ -68,3 +68,9 @@ def origin_made_up() -> None:
 def omission_kind_empty() -> None:
     """Each `payload_omitted` has an empty `kind`, which is not the same as having none."""
     amend("payload_omitted", lambda fields: {"kind": ""})
+
+
+@mutant("usage.coverage-label", "usage.complete", NEEDS_SCRIPT)
+def coverage_label_misspelt() -> None:
+    """`usage_coverage` has hyphens for its underscores, so no reader knows it."""
+    amend("turn_end", lambda fields: {"usage_coverage": fields["usage_coverage"].replace("_", "-")})

@@ -17,6 +17,7 @@ from ..rule import Rule, on_script
 from . import arithmetic
 from .arithmetic import RETURNED, Counts
 from .requests import USAGE_UNKNOWN_COST
+from .totals import USAGE_COVERAGE_LABEL
 
 USAGE_COVERAGE_TABLE = Rule(
     "usage.coverage-table",
@@ -129,6 +130,10 @@ def _judge_record(truth: _Truth, end: Line[records.TurnEnd], judgement: Judgemen
     if judgement.require(USAGE_BASIS_TABLE, basis in bases, "`usage_basis` is wrong for this turn.", **details):
         total = {"requests": request_sum, "reported": truth.reported, "checkpoints": truth.checkpoints}[basis]
         _require_counts(judgement, USAGE_BASIS_TABLE, "Canonical `usage`", total, end.get("usage"), **end.place)
+        if (label := end.get("usage_coverage")) is not None and label not in arithmetic.COVERAGE_LABELS:
+            due = arithmetic.coverage_label(basis, coverage, known=arithmetic.is_known(total))
+            message = "`usage_coverage` is none of the basis table's labels."
+            judgement.fail(USAGE_COVERAGE_LABEL, message, expected=due, found=label, **end.place)
         if basis != "requests":
             _require_cost(judgement, USAGE_BASIS_TABLE, "Canonical `usage`", total, end.get("usage"), **end.place)
         if basis == "checkpoints" and total and total["cost"] is None:
