@@ -156,6 +156,12 @@ def long_records_refused() -> None:
     before(Stream, "write_record", refuse)
 
 
+@mutant("quota.deduplicated", "scale.many-messages", _TOO_SMALL)
+def captured_hashes_forgotten() -> None:
+    """A turn forgets what it has captured at 1,024 hashes, so a long history is charged to it again."""
+    before(Captures, "put", lambda captures, *payload: len(captures._captured) >= 1024 and captures._captured.clear())
+
+
 @mutant("quota.per-turn", "quota.extreme-limits", _TOO_SMALL)
 def limit_kept_in_32_bits() -> None:
     """The turn's limit wraps around at 2^32."""

@@ -10,7 +10,6 @@ from ..steps import (
     end,
     error,
     failure,
-    measured,
     open_writer,
     optional,
     reply,
@@ -30,6 +29,9 @@ _LONG_REPLY = reply(counts(21, 5, note=_LONG_TEXT))
 
 def _history(length: int) -> str:
     return body(*(f"Message {number}" for number in range(length)))
+
+
+_LONG_HISTORY = _history(1100)
 
 
 def _tripled(turn: str, letter: str, size: int) -> Send:
@@ -93,10 +95,10 @@ SCENARIOS = [
     ),
     scenario(
         "scale.many-messages",
-        "A history of 520 messages just fills its turn and its store, and is then sent again.",
-        open_writer(turn_bytes=measured("turn_bytes"), quota_bytes=measured("store_bytes")),
+        "A history of 1,100 messages nearly fills its turn and its store, and is then sent again.",
+        open_writer(turn_bytes=2 * len(_LONG_HISTORY), quota_bytes=2 * len(_LONG_HISTORY)),  # the body, and its parts
         begin("t"),
-        [request("t", sent=_history(520))] * 2,
+        [request("t", sent=_LONG_HISTORY)] * 2,
         end("t"),
     ),
     scenario(
