@@ -14,7 +14,7 @@ from tests.pages import DOCS
 
 LISTED = [name for name, fault in FAULTS.items() if not fault.hazard]
 SMALL = [name for name in LISTED if name != "oversized-line"]
-MANUAL = (DOCS / "fixtures.md").read_text(encoding="utf-8")
+MANUAL = (DOCS.parent / "fixtures" / "faults.md").read_text(encoding="utf-8")
 
 
 def assert_exact_alone(folder, name, seed, turns, shape=None):
