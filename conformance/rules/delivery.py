@@ -128,7 +128,9 @@ def _judge_message(script: Script, exchange: Exchange, start: AnyLine, judgement
 
 def _judge_outcome(exchange: Exchange, end: AnyLine, judgement: Judgement) -> None:
     last = exchange.performed[-1].outcome
-    status = {"acknowledged": "confirmed", "unacknowledged": "unconfirmed"}.get(last["status"], last["status"])
+    statuses = [effect.outcome["status"] for effect in exchange.performed]
+    returned = "confirmed" if "acknowledged" in statuses else "unconfirmed"
+    status = returned if last["status"] in ("acknowledged", "unacknowledged") else last["status"]
     require_value(judgement, DELIVERY_OUTCOME, end, "status", status)
     if "error" in last:
         require_value(judgement, DELIVERY_OUTCOME, end, "condition_message", last["error"]["message"])
