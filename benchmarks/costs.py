@@ -6,10 +6,9 @@ import random
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -92,8 +91,8 @@ def redaction(inputs: Inputs, rounds: int) -> Table:
     secret = random.Random(inputs.seed).randbytes(12).hex()
     for size in (100_000, 4_000_000):
         text = f"password = {secret}\n{source}"[:size]
-        with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            seconds = median(pool.apply(_redaction_seconds, (text, secret)) for _ in range(rounds))
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+            seconds = median(pool.submit(_redaction_seconds, text, secret).result() for _ in range(rounds))
         yield f"{len(text) / 1e6:.1f} MB", f"{seconds * 1e3:.0f} ms", f"{len(text) / seconds / 1e6:.0f} MB/s"
 
 

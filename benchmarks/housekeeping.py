@@ -20,7 +20,7 @@ ARCHIVE_PAYLOADS = (5_000, 50_000)
 
 
 def _small_payloads(seed: int, count: int) -> Path:
-    root, dice = Path("small").absolute(), random.Random(seed)
+    root, dice = Path("one-writer").absolute(), random.Random(seed)
     with Writer(root) as writer:
         writer.turn().end()
     writer.store.directory.mkdir(parents=True, exist_ok=True)
