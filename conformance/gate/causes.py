@@ -13,7 +13,7 @@ nothing. Each belongs to the first of these that there is:
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import structs
@@ -72,8 +72,14 @@ def _link_at_rest(findings: Iterable[GradedFinding]) -> None:
             link(group, CATALOGUE)
 
 
-def _origins(signs: Iterable[_Sign]) -> dict[_Sign, _Sign]:
-    ordered = sorted(signs, key=lambda sign: sign.mildness)
+def _origins(signs: Collection[_Sign]) -> dict[_Sign, _Sign]:
+    # A cut in a stream's last record leaves only consequences to see, so there they do not count as showing alone.
+    after_a_cut = {(sign.sort, sign.conditions) for sign in signs if sign.follows and "cut" in sign.conditions}
+
+    def order(sign: _Sign) -> tuple[object, ...]:
+        return len(sign.conditions), not sign.follows and (sign.sort, sign.conditions) in after_a_cut, sign.mildness
+
+    ordered = sorted(signs, key=order)
     origins: dict[_Sign, _Sign] = {}
     for sign in ordered:
         origins[sign] = next(_explanations(sign, origins, ordered), sign)
@@ -91,6 +97,7 @@ def _explanations(sign: _Sign, origins: dict[_Sign, _Sign], signs: Sequence[_Sig
     # To leave a short write unfinished is a mistake of its own, whatever else is wrong.
     if (general := CATALOGUE[sign.sort[0]].case_of) and "unfinished" not in sign.conditions:
         beside = {each.sort for each in signs if sign.sort in each.follows and matches(each.sort[0], general)}
+        beside.update((rule, sign.sort[1]) for rule in general.split() if sign.sort[1])  # the very same symptom
         yield from (cause for cause in causes if cause.sort in beside and cause.conditions <= sign.conditions)
     yield from (origins[each] for each in milder if each.sort == sign.sort)
     for cause in causes:

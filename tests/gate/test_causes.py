@@ -46,6 +46,11 @@ def test_a_consequence_that_also_shows_alone_is_a_cause():
     assert found == [[("b", NOTICE), ("a", NOTICE)], [("a", GLUED)]]
 
 
+def test_a_consequence_that_shows_alone_after_the_same_cut_is_no_cause():
+    [cause] = causes(ran(run("last", "fault cut", NOTICE), run("a", "fault cut", GLUED, NOTICE)))
+    assert cause[0] == ("a", GLUED)
+
+
 def test_a_missing_notice_follows_from_a_missing_gap_only_if_the_loss_went_unnoticed():
     assert [len(causes(ran(run("a", "fault", COUNT, NOTICE, unnoticed=each)))) for each in (True, False)] == [1, 2]
 

@@ -109,7 +109,8 @@ def _judge_order(stream: WrittenStream, judgement: Judgement) -> None:
             line.type == "gap" and line.number <= later[0].number for line in since
         ):
             message = f"A {lost[0].type} was lost, and this {later[0].type} follows with no gap before it."
-            judgement.fail(GAP_COMES_FIRST, message, path=stream.path, line=later[0].number)
+            symptom = "" if any(line.type == "gap" for line in later) else "undercounted (no gap)"
+            judgement.fail(GAP_COMES_FIRST, message, path=stream.path, line=later[0].number, symptom=symptom)
             return
 
 

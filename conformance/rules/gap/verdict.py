@@ -49,6 +49,7 @@ GAP_COMES_FIRST = Rule(
     requirements="GAP-3",
     needs="process",
     leads_to=AFTER_MISSING_RECORDS,
+    case_of="gap.exact-count",
 )
 GAP_EXACT_COUNT = Rule(
     "gap.exact-count",
