@@ -35,6 +35,8 @@ def plant(root: Path, step: Plant) -> None:
     elif content is not None:
         path.touch(0o600)
         path.write_bytes(content)
+    if step.days_old:
+        _backdate(path, step.days_old)
 
 
 def damage(root: Path, step: Damage) -> list[str]:
@@ -60,10 +62,14 @@ def pin(root: Path, step: Pin) -> list[str]:
 
 def age(root: Path, step: Age) -> None:
     """With no text, the files beside the payloads grow old too, and so do the streams."""
-    then = time.time() - step.days * _DAY
     for path in root.rglob("*" if step.text is None else sha256(step.text.encode()).hexdigest()):
         if path.is_file():
-            os.utime(path, (then, then))
+            _backdate(path, step.days)
+
+
+def _backdate(path: Path, days: float) -> None:
+    then = time.time() - days * _DAY
+    os.utime(path, (then, then))
 
 
 def payload_ages(root: Path) -> dict[str, float]:

@@ -47,6 +47,7 @@ _MOST_TELLING = (
     "reservation.stream-exists",
     "reservation.store-exists",
     "reservation.first-write-fails",
+    "reservation.among-leftovers",
     "tail.cuts-in-recovery",
     "tail.short-again-and-again",
     "gap.unbuildable-in-outage",

@@ -87,6 +87,7 @@ class Plant(_Step, frozen=True):
     text: str | None = None
     data: bytes | None = None
     link: str | None = None
+    days_old: int = 0
 
 
 Harm = Literal["overwrite", "last-byte", "truncate", "empty", "extend", "remove"]

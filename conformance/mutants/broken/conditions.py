@@ -22,7 +22,7 @@ from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.writer import Writer
 
 from ..model import NEEDS_SCRIPT, Swept, Unswept, mutant
-from ..patching import after, before, replace, wrap, wraps
+from ..patching import after, amend, before, replace, wrap, wraps
 
 _TOO_SMALL = Unswept("The workload is too small, and does one thing at a time.")
 _NOT_AIMED = Unswept("The workload does not meet that fault in that very state.")
@@ -160,6 +160,12 @@ def long_records_refused() -> None:
 def captured_hashes_forgotten() -> None:
     """A turn forgets what it has captured at 1,024 hashes, so a long history is charged to it again."""
     before(Captures, "put", lambda captures, *payload: len(captures._captured) >= 1024 and captures._captured.clear())
+
+
+@mutant("request.listed", "scale.long-turn", _TOO_SMALL)
+def only_last_attempts_listed() -> None:
+    """A `turn_end` lists no more than its last 256 attempts."""
+    amend("turn_end", lambda fields: {"attempt_ids": fields["attempt_ids"][-256:]})
 
 
 @mutant("quota.per-turn", "quota.extreme-limits", _TOO_SMALL)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -118,6 +119,18 @@ def old_reservations_cleared() -> None:
     def reserve(original: Any, file: StreamFile) -> None:
         for reservation in file.root.glob(f".*{layout.RESERVATION_SUFFIX}"):
             reservation.rmdir()
+        original(file)
+
+
+@mutant("reservation.leftovers-untouched", "reservation.among-leftovers", Unswept("A sweep's leftovers are new."))
+def stale_reservations_cleared() -> None:
+    """A new writer tidies away only the reservations that are over a day old."""
+
+    @wraps(StreamFile, "reserve")
+    def reserve(original: Any, file: StreamFile) -> None:
+        for reservation in file.root.glob(f".*{layout.RESERVATION_SUFFIX}"):
+            if time.time() - reservation.stat().st_mtime > 86_400:
+                reservation.rmdir()
         original(file)
 
 

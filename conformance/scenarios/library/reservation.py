@@ -1,5 +1,7 @@
 """A writer claims its stream's name, and a crash leaves that claim behind."""
 
+from hashlib import sha256
+
 from msgspec import structs
 
 from ...faults.model import Fault, Place
@@ -9,6 +11,14 @@ from ..steps import begin, body, end, error, kill_at, on, open_writer, request, 
 _TAKEN = [Arm(Fault(action="occupy", places=("reservation",), operation="mkdir", occurrence=n)) for n in (1, 2)]
 _NAMED_PLACES: tuple[Place, ...] = ("stream", "store")
 _GAP = '{"version":1,"type":"gap","ts":"2020-01-01T00:00:00.000Z","stream_id":"20200101T000000-3-1","lost_records":1'
+_LEFTOVERS = {
+    ".20200101T000000-1-1.writer": None,
+    ".20200101T000000-2-1.writer": None,
+    "20200101T000000-2-1.jsonl": "",
+    "20200101T000000-3-1.jsonl": _GAP,
+    f"payloads/20200101T000000-3-1/{'0' * 64}.tmp": "half a payl",
+    f"payloads/20200101T000000-3-1/{sha256(b'null').hexdigest()}": "null",
+}
 
 
 def _killed(name: str, when: str, kill: Arm) -> Scenario:
@@ -48,12 +58,8 @@ SCENARIOS = [
     ),
     scenario(
         "reservation.among-leftovers",
-        "A writer starts among old reservations, an empty stream, a torn one and a staging file.",
-        Plant(".20200101T000000-1-1.writer"),
-        Plant(".20200101T000000-2-1.writer"),
-        Plant("20200101T000000-2-1.jsonl", ""),
-        Plant("20200101T000000-3-1.jsonl", _GAP),
-        Plant(f"payloads/20200101T000000-3-1/{'0' * 64}.tmp", "half a payl"),
+        "A writer starts among reservations, an empty stream, a torn one, a payload and a staging file, all years old.",
+        (Plant(path, text, days_old=1000) for path, text in _LEFTOVERS.items()),
         open_writer(),
         whole_turn("t1"),
     ),
