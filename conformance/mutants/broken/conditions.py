@@ -168,6 +168,29 @@ def only_last_attempts_listed() -> None:
     amend("turn_end", lambda fields: {"attempt_ids": fields["attempt_ids"][-256:]})
 
 
+@mutant("request.manifest", "turn.odd-text", _TOO_SMALL)
+def text_encoded_in_slices() -> None:
+    """Text is encoded 65,536 UTF-16 units at a time, which spoils a surrogate pair that lies across a cut."""
+
+    @wraps(Captures, "put")
+    def put(original: Any, captures: Captures, kind: str, form: str, data: bytes) -> Any:
+        units, size = data.decode().encode("utf-16-le"), 2 * 65_536
+        slices = (units[at : at + size].decode("utf-16-le", "replace") for at in range(0, len(units), size))
+        return original(captures, kind, form, "".join(slices).encode())
+
+
+@mutant("reservation.own-stream", "scale.default-limits", _TOO_SMALL)
+def long_stream_rotated() -> None:
+    """Once a stream has passed 4 MiB, the next turn is written to a new one."""
+
+    def rotate(stream: Stream, kind: str, fields: Any) -> None:
+        if kind == "turn_start" and stream.file.size > 4 << 20:
+            stream.close()
+            stream._start()
+
+    before(Stream, "append", rotate)
+
+
 @mutant("quota.per-turn", "quota.extreme-limits", _TOO_SMALL)
 def limit_kept_in_32_bits() -> None:
     """The turn's limit wraps around at 2^32."""

@@ -54,6 +54,7 @@ SCENARIOS = [
         _tripled("t2", "g", _MIB),
         request("t2", reply(counts(21, 5, note={PLACEHOLDER: "repeat", "text": "h", "times": 5 * _MIB}))),
         end("t2"),
+        (begin("t3"), end("t3")),  # in the same stream, however long that now is
     ),
     scenario(
         "scale.long-outage",

@@ -31,6 +31,8 @@ _RESPONSES = {"model": OTHER_MODEL, "instructions": "Be brief.", "input": [{"rol
 _BARE = {"model": OTHER_MODEL, "messages": [{"role": "user", "content": "Hello"}]}
 _CACHED = [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}]
 _ODD = 'line\u2028para\u2029next\u0085 \r\n\t\x1b[31m </script> "quoted" \\ \ufeff 😀 e\u0301 עברית'
+# Surrogate pairs at even offsets and then at odd ones, so that slices of up to 65,536 UTF-16 units split one.
+_PAIRS = ("😀" * 33_000 + "x") * 2
 _HEADERS = {"Authorization": "Bearer " + "made-up-" * 3, "x-api-key": "invented-" * 3, "accept": "application/json"}
 
 SCENARIOS = [
@@ -66,6 +68,7 @@ SCENARIOS = [
         open_writer(),
         begin("t1", role=_ODD),
         request("t1", reply(counts(21, 5, note=_ODD), model=_ODD, response_id=_ODD), sent=body(_ODD)),
+        request("t1", sent=_PAIRS),
         end("t1", "incomplete", reason=_ODD),
     ),
     scenario(
@@ -98,6 +101,7 @@ SCENARIOS = [
         begin("t1"),
         request("t1", sent=body("Again")),
         request("t1", sent=body("Again", "Done", "Again")),
+        request("t1", sent=body("Again", "Gone", "Again")),
         request("t1", sent=body("Again", "[cleared]", "Again")),
         request("t1", sent=body("A summary so far")),
         end("t1"),

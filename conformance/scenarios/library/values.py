@@ -25,7 +25,7 @@ from ..steps import (
 
 _USER = {"role": "user", "content": "Hi"}
 _SYSTEM, _DEVELOPER = ({"role": role, "content": f"The {role} says so."} for role in ("system", "developer"))
-_TRICKY = 'a "quote } ] : ," a lone " { [ , and a backslash \\'
+_TRICKY = 'a "quote } ] : ,", a brace { [ : , and a backslash \\'
 _BODIES: list[Any] = [
     {"system": "First", "instructions": "Second", "messages": [_SYSTEM, _USER]},
     {"instructions": "Second", "system": None, "messages": [_SYSTEM, _USER]},
