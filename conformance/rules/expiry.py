@@ -252,8 +252,9 @@ def _judge_capture(
     )
     if is_first_use and exchange.ages_before.get(name, 0) > _FRESH_DAYS and name in exchange.ages_after:
         age = exchange.ages_after[name]
-        message = f"A new turn captured this payload again, and its file is still {age:.0f} days old."
-        judgement.require(EXPIRY_LAST_CAPTURE, age < _FRESH_DAYS, message, found=name, **start.place)
+        state = f"still {age:.0f} days old" if age > 0 else f"dated {-age:.0f} days ahead"
+        message = f"A new turn captured this payload again, and its file is {state}."
+        judgement.require(EXPIRY_LAST_CAPTURE, abs(age) < _FRESH_DAYS, message, found=name, **start.place)
 
 
 def _judge_quota(

@@ -316,7 +316,7 @@ def _judge_reference(script: Script, turn: ScriptedTurn, exchange: Exchange, jud
         if exchange.faulted:
             given = exchange.result.get("audit") or {}
             own = {line.path for other in script.turns if other.writer == turn.writer for line in other.lines}
-            path = given.get("stream", "")
+            path = given.get("stream") or ""
             leads_there = script.relative(path) in own if turn.stream else PurePath(path).is_absolute()
             message = "A turn whose turn_end was lost gave its caller no reference to itself."
             holds = given.get("turn_id") == turn.id and leads_there
@@ -324,6 +324,8 @@ def _judge_reference(script: Script, turn: ScriptedTurn, exchange: Exchange, jud
         return
     expected = {"stream": str(PurePath(script.root, ends[0].path)), "turn_id": turn.id}
     found = exchange.result.get("audit")
-    holds = found is not None and (os.path.normpath(found["stream"]), found["turn_id"]) == tuple(expected.values())
+    holds = found is not None and (os.path.normpath(found["stream"] or ""), found["turn_id"]) == tuple(
+        expected.values()
+    )
     message = "The turn's audit reference does not lead to its records."
     judgement.require(TURN_REFERENCE, holds, message, expected=expected, found=found, **ends[0].place)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from dataclasses import replace as replace_fields
 from typing import Any
@@ -62,6 +63,16 @@ def no_reference_after_loss() -> None:
     def end(original: Any, turn: Turn, *status: Any, **fields: Any) -> Any:
         result = original(turn, *status, **fields)
         return replace_fields(result, audit=None) if turn.writer.stream.gap.lost_records else result
+
+
+@mutant("turn.reference", "reservation.refused-for-a-turn", RESULT_UNSEEN)
+def no_path_until_claimed() -> None:
+    """A turn's audit reference has a null `stream` while that file does not exist."""
+    wrap(
+        TurnRef,
+        "fields",
+        lambda original, ref: original(ref) | ({} if os.path.exists(ref.stream) else {"stream": None}),
+    )
 
 
 @mutant("request.attempts", "usage.retry", NEEDS_SCRIPT)

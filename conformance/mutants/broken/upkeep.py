@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from corteza_ref.audit.files import Files
 from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
@@ -64,6 +65,12 @@ def expires_unasked() -> None:
 def ages_from_first_capture() -> None:
     """Capturing a payload again does not make it younger."""
     replace(PayloadStore, "refresh", lambda store, path, digest: os.path.exists(path))
+
+
+@mutant("expiry.last-capture", "quota.reuse-refreshes", _UNSWEPT)
+def reuse_dated_in_the_future() -> None:
+    """A reused payload is given a time far ahead, as by milliseconds taken for seconds, so it never expires."""
+    replace(Files, "touch", lambda *arguments: os.utime(arguments[-1], (2**32, 2**32)))
 
 
 @mutant("expiry.logged", "expiry.torn-intent", _UNSWEPT)
