@@ -14,7 +14,6 @@ from corteza_ref.private_files import create_file, ensure_directory, make_direct
 
 from ..model.report import Report
 from . import render, text
-from .html.evidence_index import INDEX, render_index
 
 EVIDENCE = "evidence"
 _TEXT_ROWS = 5000
@@ -96,6 +95,8 @@ def _keep(folder: Path, case_name: str, files: Mapping[str, bytes]) -> str:
 
 def _write_indexes(folder: Path, title: tuple[str, ...]) -> None:
     """A case's folder holds one run, or a folder for each."""
+    from .html.evidence_index import INDEX, render_index
+
     runs = [each for each in folder.iterdir() if len(title) == 1 and each.name.startswith("call-")]
     names = [f"{run.name}/{INDEX}" for run in runs]
     for run in runs:

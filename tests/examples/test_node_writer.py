@@ -27,7 +27,7 @@ def passing(tmp_path, seccomp):
 
 
 def test_run_passes_core(passing):
-    assert passing("run", *ADAPTER)["profiles"] == ["core"]
+    assert passing("run", *ADAPTER)["profiles"] == ["core", "overlap"]
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_abilities(fault, tiers):
 
 
 def test_every_operation_has_errors_that_can_be_injected():
-    for operation in get_args(Operation):
+    for operation in set(get_args(Operation)) - {"call"}:  # a call to the provider has no errno
         assert ERRNOS[operation]
         assert all(
             can_inject("seccomp", Fault(action="error", operation=operation, errno=e)) for e in ERRNOS[operation]
