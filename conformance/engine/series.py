@@ -152,7 +152,7 @@ class Series:
             outcome.findings = [finding for finding in outcome.findings if finding.rule not in self._shown]
         else:
             self._shown |= outcome.rules
-        for rules in (_HOST_RESULT, _COUNTS, _STDOUT):
+        for rules in (_HOST_RESULT, _COUNTS, _STDOUT, _CALLS):
             if outcome.rules & rules:
                 self._first_breaking.setdefault(rules, trial)
         self.outcomes.append((trial, structs.replace(outcome, exercised=set(), findings=[], evidence={})))
