@@ -78,7 +78,6 @@ def _problems(report: Report, config: AdapterConfig) -> list[str]:
 def _findings(report: Report) -> list[str]:
     firsts = (report.findings_of(cause)[0] for cause in report.causes if cause.blocking)
     broken = [structs.replace(finding, scenario=None, replay=None, occurrences=1) for finding in firsts]
-    # Once a command has thrown, the rest follows from that.
     if thrown := next((finding for finding in broken if finding.rule == "host.undisturbed"), None):
         broken = [structs.replace(thrown, hint=_THROWN_HINT)]
     shown, rest = broken[:_SHOWN_FINDINGS], broken[_SHOWN_FINDINGS:]

@@ -28,7 +28,10 @@ _LONGEST_TIMED_START = 5.0
 
 def try_adapter(config: AdapterConfig) -> Examination:
     def work(runner: ScenarioRunner, examination: Examination) -> None:
-        examination.cases.append(runner.judge(ONE_TURN))
+        case = runner.judge(ONE_TURN)
+        # Once a command has thrown, the rest follows from that.
+        thrown = [finding for finding in case.findings if finding.rule == "host.undisturbed"]
+        examination.cases.append(structs.replace(case, findings=thrown[:1]) if thrown else case)
 
     return examine(structs.replace(config, tier=_TIER), work)
 
