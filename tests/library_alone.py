@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import corteza_ref
 
-NEEDS_MORE = ("corteza_ref.__main__", "corteza_ref.cli", "corteza_ref.lazy_group")
+NEEDS_MORE = ("corteza_ref.__main__", "corteza_ref.cli", "corteza_ref.lazy_group", "corteza_ref.secret_options")
 
 for absent in ("click", "genai_prices", "jsonschema", "corteza_conformance"):
     assert importlib.util.find_spec(absent) is None, f"{absent} is installed, so this proves nothing"
