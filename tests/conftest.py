@@ -1,3 +1,4 @@
+import signal
 import tarfile
 import tempfile
 from pathlib import Path
@@ -9,6 +10,9 @@ from corteza_conformance.faults.tiers import best_tier
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the children that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
