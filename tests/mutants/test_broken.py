@@ -14,6 +14,7 @@ from corteza_conformance.sweep import Options, sweep
 
 DRIVEN = [name for name, mutant in MUTANTS.items() if mutant.scenario]
 SWEPT = [name for name, mutant in MUTANTS.items() if isinstance(mutant.sweep, Swept)]
+ONE_OF_EACH_KIND = {MUTANTS[name].sweep.kind: name for name in SWEPT}.values()
 
 
 @pytest.mark.usefixtures("seccomp")
@@ -27,7 +28,9 @@ def test_run_catches(name, hello):
 
 
 @pytest.mark.usefixtures("seccomp")
-@pytest.mark.parametrize("name", SWEPT)
+@pytest.mark.parametrize(
+    "name", [name if name in ONE_OF_EACH_KIND else pytest.param(name, marks=pytest.mark.full) for name in SWEPT]
+)
 def test_sweep_catches(name):
     mutant = MUTANTS[name]
     report = grade(*sweep_where_it_shows(mutant, mutant.sweep))
