@@ -65,8 +65,8 @@ def reader_mends_tail() -> None:
     import corteza_ref
 
     @wraps(corteza_ref, "audit_read")
-    def read(original: Any, path: str) -> Any:
-        result = original(path)
+    def read(original: Any, path: str, **options: Any) -> Any:
+        result = original(path, **options)
         if result.torn_tail:
             Path(path).write_bytes(Path(path).read_bytes() + b"\n")
         return result
