@@ -101,6 +101,7 @@ def test_the_stream_that_fails_is_named_marked_and_reached_by_keyboard(show, wid
     assert page.locator("#timeline figcaption").inner_text().startswith("error: ")
     place = page.locator(":focus").get_attribute("data-place")
     page.keyboard.press("Enter")
+    page.locator(".finding .at").first.wait_for()
     assert page.locator(".finding .at").all_inner_texts() == [place]
     page.get_by_role("button", name="Show whole lines").press("Enter")
     assert page.locator(".excerpt.whole").count() == 1
