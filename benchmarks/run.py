@@ -1,6 +1,6 @@
 """Install the project and its peers in a scratch folder, measure them side by side, and print Markdown tables.
 
-Needs Linux, Node.js with npm, sha256sum, and 3 GB of disk. It takes about five minutes.
+Needs Linux, Node.js with npm, sha256sum, and 3 GB of disk. It takes about eight minutes.
 
 Example:
   python benchmarks/run.py --seed 7 check usage
