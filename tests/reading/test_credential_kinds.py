@@ -286,3 +286,8 @@ def test_variables_that_hold_no_secret_hide_nothing(monkeypatch):
         monkeypatch.setenv(name, value)
     text = " ".join(variables.values())
     assert Redactor().text(text) == text
+
+
+@pytest.mark.parametrize("stem", [*"ABCDEFGHIJKLMNOPQRSTUVWXYZ", "HOST"])
+def test_a_key_is_hidden_whatever_letter_comes_before_it(stem):
+    assert Redactor().text(f"{stem}_KEY=hunter22x") == f"{stem}_KEY=[REDACTED]"

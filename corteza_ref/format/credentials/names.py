@@ -25,7 +25,6 @@ _DOUBTFUL_WORDS = ("key", "auth", "pat", "jwt", "creds")
 _ORDINARY_KEYS = (
     *("sort", "sorting", "order", "group", "primary", "foreign", "partition", "range", "hash", "index"),
     *("unique", "row", "cache", "idempotency", "dedup", "routing", "object", "lookup", "public", "pub"),
-    *("host"),
 )
 _ORDINARY_PASSES = (
     *("first", "second", "last", "next", "one", "two", "single", "multi", "render", "by", "all", "n", "num", "must"),
