@@ -224,16 +224,19 @@ class Series:
 
     def _varies_rarely(self) -> bool:
         """A difference that the same fault does not bring about again is the program's own, such as a retry."""
+        if not (clean := self._clean):
+            return False
         suspect = self._first_breaking.get(_CALLS)
-        if self._clean and suspect and not all(self._runner.attempt(suspect).rules & _CALLS for _ in range(2)):
-            self._clean.distrust_calls()
-            self._expect(self._clean)
+        if suspect and not all(self._again(suspect) & _CALLS for _ in range(2)):
+            clean.distrust_calls()
+            self._expect(clean)
             return True
-        for rules in (_COUNTS, _STDOUT) if self._clean and self._clean.recording.observations[0].program else ():
-            assert self._clean
+        if not clean.recording.observations[0].program:
+            return False
+        for rules in (_COUNTS, _STDOUT):
             suspect = self._first_breaking.get(rules)
-            if suspect and not self._again(suspect) & rules and self._clean.distrust(counts=rules is _COUNTS):
-                self._expect(self._clean)
+            if suspect and not self._again(suspect) & rules and clean.distrust(counts=rules is _COUNTS):
+                self._expect(clean)
                 return True
         return False
 
