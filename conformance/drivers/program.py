@@ -17,6 +17,7 @@ from msgspec import Struct, json, structs
 from corteza_ref.format.lines import open_regular
 
 from ..engine.driver import Recording
+from ..engine.points import is_stream_write
 from ..engine.snapshots import CallFilter, SnapshotRecorder
 from ..evidence.observation import Notices, Observation, ProgramResult
 from ..evidence.snapshot import Snapshot, restore_snapshot
@@ -283,7 +284,7 @@ def _require_success(result: ProgramResult, timeout: float, notes: list[str]) ->
 
 def _require_streams(run: Recording) -> None:
     written = {path for path, entry in run.final.items() if entry.content and place_of(path) == "stream"}
-    if any(call.place == "stream" and call.operation == "write" for call in run.trace):
+    if any(map(is_stream_write, run.trace)):
         if foreign := sorted(written - parsed_streams(run.final).keys()):
             message = f"{foreign[0]} is named like a stream but holds no audit records, so faults would reach it too."
             hint = (

@@ -63,6 +63,11 @@ def is_change(call: FileCall) -> bool:
     return call.operation not in WATCHABLE and call.place != "provider"
 
 
+def record_begun_by(call: FileCall) -> str:
+    """The type of the record that a write to a stream begins. Empty for any other call."""
+    return visible_type(call.data) if call.place == "stream" and call.data.lstrip().startswith(b"{") else ""
+
+
 def points_of(calls: Sequence[FileCall]) -> list[Point]:
     """Takes the calls in the order that they came, and gives the points by index."""
     occurrences: Counter[tuple[str, str]] = Counter()
@@ -70,8 +75,7 @@ def points_of(calls: Sequence[FileCall]) -> list[Point]:
     indexes = {True: count(), False: count(sum(map(is_change, calls)))}
     by_stream: defaultdict[StreamName | None, list[Point]] = defaultdict(list)
     for call in calls:
-        begins_record = call.place == "stream" and call.data.lstrip().startswith(b"{")
-        record_type = visible_type(call.data) if begins_record else ""
+        record_type = record_begun_by(call)
         occurrences[call.place, call.operation] += 1
         records[record_type] += 1
         point = Point(

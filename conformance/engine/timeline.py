@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from ..evidence.fragments import visible_type
 from ..evidence.observation import Observation
 from ..evidence.written import landed
 from ..faults.model import FileCall
 from ..model.results import Finding
 from ..wording import count
+from .points import record_begun_by
 
 _MAX_LINES = 7
 _LIFTED = "(no fault from here on)"
@@ -94,8 +94,7 @@ def _call(call: FileCall) -> str:
     text = f"{call.operation} {'directory' if call.place == 'other' else call.place}"
     if call.operation == "write":
         if call.place == "stream":
-            record = visible_type(call.data.lstrip()) if call.data.lstrip().startswith(b"{") else ""
-            carried = " + ".join(filter(None, ("LF" * call.data.startswith(b"\n"), record)))
+            carried = " + ".join(filter(None, ("LF" * call.data.startswith(b"\n"), record_begun_by(call))))
             text += f" ({carried or 'the rest of a line'})"
         if call.written is not None:
             text += f": cut, {call.written:,} of {count(len(call.data), 'byte')} landed"

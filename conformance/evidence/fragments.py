@@ -41,12 +41,6 @@ def nul_run(line: bytes) -> int:
     return len(match[0]) if match else 0
 
 
-def could_begin_record(line: bytes) -> bool:
-    """Whether a line could be what a tear or a crash left of a record: its beginning, NUL bytes, or nothing."""
-    text = line.strip(b" \t\r\n\0")
-    return not text or (text.startswith(b"{") and b"\0" not in text and b"}\r{" not in text)
-
-
 def glued_at(line: bytes) -> int | None:
     """Find the offset of a record that shares a malformed line with other bytes."""
     starts = (match.start() for match in _RECORD_START.finditer(line, 1))

@@ -122,9 +122,9 @@ def _blind_spots(examination: Examination, judged: set[str]) -> list[Problem]:
     sorts: dict[tuple[str, str], tuple[BlindSpot, list[str]]] = {}
     for spot, case in found:
         if spot.rule is None or spot.rule in judged:
-            sorts.setdefault((spot.code, spot.hint if case else spot.message), (spot, []))[1].extend(
-                [case] if case else []
-            )
+            _, cases = sorts.setdefault((spot.code, spot.hint if case else spot.message), (spot, []))
+            if case:
+                cases.append(case)
     return [
         Problem(spot.code, f"{some(cases, 3)}: {spot.message}" if cases else spot.message, spot.hint, spot.detail)
         for spot, cases in sorts.values()

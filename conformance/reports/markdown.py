@@ -85,9 +85,7 @@ def _cause(report: Report, cause: Cause, *, unfolded: bool) -> str:
 
 
 def _sign(cause: Cause) -> str:
-    return _SIGNS[
-        "fail" if cause.blocking else "known" if cause.excused else "noted" if cause.level == "note" else "warn"
-    ]
+    return _SIGNS[overview.standing_of(cause)]
 
 
 def _remarks(report: Report) -> list[str]:

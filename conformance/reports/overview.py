@@ -161,6 +161,12 @@ def in_turns(findings: Iterable[GradedFinding]) -> Iterator[GradedFinding]:
     return (finding for rank in zip_longest(*by_rule(findings).values()) for finding in rank if finding)
 
 
+def standing_of(cause: Cause) -> Standing:
+    if cause.excused is not None:
+        return "known"
+    return "fail" if cause.blocking else "noted" if cause.level == "note" else "warn"
+
+
 def reach(report: Report, cause: Cause, limit: int) -> dict[str, str]:
     """Where else a cause shows, and what follows from it, as labelled texts with at most `limit` names in each."""
     first, *others = findings = report.findings_of(cause)

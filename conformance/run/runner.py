@@ -100,10 +100,9 @@ class ScenarioRunner:
     def _series(self, scenario: Scenario, driver: AdapterDriver, groups: FindingGroups) -> Series:
         calm = without_faults(scenario)
         driver.measured = self._measure(calm, driver)
-        clean = None if calm == scenario else self._clean(calm, driver)
+        clean = self._clean(calm, driver) if scenario.sweep or calm != scenario else None
         plan = Plan(trials=[Trial(scenario.id)])
-        if scenario.sweep:
-            clean = self._clean(calm, driver)
+        if clean and scenario.sweep:
             limit = _MAX_POINTS if BY_NAME[scenario.sweep].basic else _POINTS_PER_KIND
             plan = make_plan(clean, [scenario.sweep], limit=limit)
         return Series(driver, clean, plan, groups, keep_evidence=self.config.keep_evidence, stop=_hung)

@@ -36,14 +36,10 @@ def lay_out_causes(report: Report) -> list[Panel]:
         findings = report.findings_of(cause)
         rules = list(overview.by_rule(findings))
         extra = sum(unlisted.pop(rule, 0) for rule in rules)
-        panels.append(Panel(cause, _standing(cause), rules, extra + sum(each.occurrences for each in findings), extra))
+        panels.append(
+            Panel(cause, overview.standing_of(cause), rules, extra + sum(each.occurrences for each in findings), extra)
+        )
     return panels
-
-
-def _standing(cause: Cause) -> overview.Standing:
-    if cause.excused is not None:
-        return "known"
-    return "fail" if cause.blocking else "noted" if cause.level == "note" else "warn"
 
 
 def pack_findings(report: Report, runs: Iterable[Run]) -> str:
