@@ -33,8 +33,6 @@ PRIVACY_NO_CREDENTIALS = Rule(
 )
 
 
-_OTHERS = stat.S_IRWXG | stat.S_IRWXO
-
 _CREDENTIAL_HEADERS = ("authorization", "x-api-key")
 
 OTHERS = 0o077  # the permissions of anyone but the owner
@@ -61,11 +59,11 @@ def _judge_creation(activity: Activity, judgement: Judgement) -> None:
         judged = place_of(path) != "other" or path in roots
         if judged and activity.is_own(path) and not activity.was_tampered_with(path) and not stat.S_ISLNK(mode):
             judgement.exercise(PRIVACY_LOOSE_MODE)
-            if mode & _OTHERS:
+            if mode & OTHERS:
                 loose[path] = stat.S_IMODE(mode)
     for path, mode in loose.items():
         message = f"This was created with mode {mode:04o}, which lets other users in."
-        judgement.fail(PRIVACY_LOOSE_MODE, message, path=path, expected=f"{mode & ~_OTHERS:04o}", found=f"{mode:04o}")
+        judgement.fail(PRIVACY_LOOSE_MODE, message, path=path, expected=f"{mode & ~OTHERS:04o}", found=f"{mode:04o}")
 
 
 @on_script

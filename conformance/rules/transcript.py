@@ -13,6 +13,7 @@ from ..evidence.decoding import plain
 from ..evidence.schemas import violation
 from ..evidence.script import Script
 from .judgement import Judgement
+from .privacy import OTHERS
 from .record import RECORD_LIMIT, RECORD_VERSION
 from .rows import LinkRow, TurnTable, base_name
 from .rule import Rule, on_script
@@ -172,6 +173,6 @@ def _judge_privacy(script: Script, exchange: Exchange, judgement: Judgement) -> 
         asked = [
             call.mode for call in script.conversation.host_calls if call.path == path and call.mode and not call.existed
         ]
-        loose = [stat.S_IMODE(mode) for mode in (*asked, exchange.after[path].mode) if mode & 0o077]
+        loose = [stat.S_IMODE(mode) for mode in (*asked, exchange.after[path].mode) if mode & OTHERS]
         message = f"This was created with mode {max(loose, default=0):04o}, which lets other users in."
         judgement.require(TRANSCRIPT_PRIVATE, not loose, message, path=path)
