@@ -96,5 +96,14 @@ def _filling(out: str | os.PathLike[str]) -> Iterator[Path]:
             (folder / FILE_NAME).unlink(missing_ok=True)
             raise
     except (OSError, RealFailure) as failure:
+        _raise_earlier_interrupt(failure)
         cause = failure.__cause__ if isinstance(failure, RealFailure) else failure
         raise GenerateError(f"cannot write to {name}: {getattr(cause, 'strerror', None) or cause}") from None
+
+
+def _raise_earlier_interrupt(error: BaseException | None) -> None:
+    """An interrupted writer repeats its last step as it closes, and that can fail though the disk is well."""
+    while error:
+        if isinstance(error, KeyboardInterrupt):
+            raise error from None
+        error = error.__context__

@@ -128,6 +128,18 @@ def test_an_interrupt_leaves_nothing(tmp_path):
     assert contents(tmp_path) == {}
 
 
+def test_an_interrupt_just_after_a_removal_is_not_taken_for_a_failing_disk(tmp_path, monkeypatch):
+    def remove_and_interrupt(path):
+        monkeypatch.undo()
+        os.rmdir(path)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "rmdir", remove_and_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        generate(tmp_path, turns=10)
+    assert contents(tmp_path) == {}
+
+
 def test_the_manual_works_as_printed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "turns 200" in run_commands(DOCS / "fixtures.md", tmp_path)
