@@ -152,6 +152,15 @@ class _Sweep:
                 points[trial.kind].add(trial.point.index)
         return points
 
+    @cached_property
+    def _fired_in_mixes(self) -> set[str]:
+        return {
+            part.kind
+            for trial, outcome in self.series.outcomes
+            for part in trial.parts
+            if all(part.faults[0].errno != fault.errno for fault in outcome.unfired)
+        }
+
     @property
     def _planned(self) -> int:
         return sum(trial.leftovers is None for trial in self.plan.trials)
@@ -226,6 +235,8 @@ class _Sweep:
             return "no crash state was judged"
         if self.series.separated[kind]:
             return "its faults are reported one by one"
+        if kind in self._fired_in_mixes:
+            return "it was tried only as part of a mix"
         if self.plan.possible[kind]:
             return "the sample left it out"
         return "the program makes no call that it applies to"

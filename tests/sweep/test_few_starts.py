@@ -39,6 +39,13 @@ def test_what_only_the_mix_shows_is_kept():
     ]
 
 
+def test_an_errno_that_a_mix_covered_is_not_called_left_out():
+    kinds = ("--scenario", "errno-mix-1", "--scenario", "errno-eio")
+    _, report = sweep(*kinds, "--point", "stream:write:2", "--max-runs", 1, "--", *toy())
+    reasons = {case["name"]: case.get("reason") for case in report["cases"]}
+    assert (reasons["errno-mix-1"], reasons["errno-eio"]) == (None, "it was tried only as part of a mix")
+
+
 def test_an_entry_is_stale_only_if_its_kind_was_tried_at_every_point(tmp_path):
     options = (*baseline(tmp_path, "gap.exact-count", "two-outages"), "--scenario", "two-outages")
     assert sweep(*options, "--max-runs", 2, "--", *toy())[0] == 0
