@@ -213,8 +213,9 @@ def _judge_outcome(end: AnyLine, outcome: dict[str, Any], judgement: Judgement) 
     if outcome.get("usage") or end.get("raw_usage"):
         expected["raw_usage"] = outcome.get("usage")
     require_fields(judgement, REQUEST_OUTCOME, end, expected)
-    if split := (outcome.get("usage") or {}).get("cache_creation"):
-        require_value(judgement, REQUEST_OUTCOME, end, "usage.cache_creation", split)
+    for lifetime, tokens in ((outcome.get("usage") or {}).get("cache_creation") or {}).items():
+        if type(tokens) is int and tokens >= 0:
+            require_value(judgement, REQUEST_OUTCOME, end, f"usage.cache_creation.{lifetime}", tokens)
     require_condition(judgement, REQUEST_OUTCOME, end, outcome.get("error"), optional=True)
     due = "request_end" if outcome["status"] in ("complete", "cancelled") else "request_error"
     message = f"An attempt that ended as {outcome['status']} has a {end.type}."

@@ -222,10 +222,10 @@ def request_ids_repeat_across_turns() -> None:
 @mutant("stream.named", "overlap.two-roots", NEEDS_SCRIPT)
 def first_root_kept() -> None:
     """Every writer of a process uses the root of the first."""
-    roots: list[str] = []
+    roots: list[str | None] = []
 
     @wraps(Writer, "__init__")
-    def make(original: Any, writer: Writer, root: str, **options: Any) -> None:
+    def make(original: Any, writer: Writer, root: str | None = None, **options: Any) -> None:
         roots.append(root)
         original(writer, roots[0], **options)
 

@@ -79,7 +79,7 @@ def full_store_refuses_its_own() -> None:
         return original(store, digest, data) if store.fits(len(data)) else "quota"
 
 
-@mutant("quota.deduplicated", "quota.turn-exactly-full", _BOUNDARY)
+@mutant("quota.deduplicated", "quota.turn-exactly-full", Swept(rule="quota.reason-justified"))
 def turn_charged_for_repeats() -> None:
     """A turn is charged each time that it captures the same bytes."""
     replace(Captures, "_is_captured", lambda captures, store, digest: False)

@@ -239,6 +239,17 @@ def provider_total_trusted() -> None:
         return original(raw) | {key: raw[key] for key in raw.keys() & {"total_tokens"}}
 
 
+@mutant("request.outcome", "values.counts", Unswept("The workload writes to no cache."))
+def one_bad_count_drops_cache_split() -> None:
+    """If one member of `cache_creation` is no count, the others are dropped with it."""
+
+    def drop_split(raw: dict[str, Any]) -> dict[str, Any]:
+        is_sound = all(type(tokens) is int for tokens in (raw.get("cache_creation") or {}).values())
+        return raw if is_sound else raw | {"cache_creation": None}
+
+    _normalise(drop_split)
+
+
 @mutant("usage.request-sum", "usage.cache-counts", Unswept("The workload writes to no cache."))
 def cache_split_not_summed() -> None:
     """The sum takes the last request's `cache_creation`, because only numbers are added."""

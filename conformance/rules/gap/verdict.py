@@ -140,6 +140,8 @@ class LossCheck:
         last = self._lines[-1] if self._lines else None
         if self.verdict == "extra-records":
             message = f"The stream holds {count(-self.missing, 'record')} more than a clean run writes."
+            if sum(line.type == "request_start" for line in self._lines) > self._expected.count("request_start"):
+                message += " Some are requests: if the host asked again because recording failed, it breaks HOST-2."
             counts = len(self._expected), len(self._expected) - self.missing
             self._fail(judgement, GAP_EXACT_COUNT, message, None, *counts, "extra records")
         elif self.verdict == "wrong-count":

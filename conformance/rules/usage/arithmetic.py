@@ -125,7 +125,7 @@ def _add_counts(parts: Sequence[Counts]) -> dict[str, Any]:
 
 
 def _numbers(split: Counts) -> dict[str, Any]:
-    return {key: split[key] for key in _SPLIT_KEYS if is_number(split.get(key))}
+    return {key: split[key] for key in _SPLIT_KEYS if is_number(split.get(key)) and split[key] % 1 == 0}
 
 
 def differences(expected: Counts | None, found: Counts | None) -> list[str]:

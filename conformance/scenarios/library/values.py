@@ -57,6 +57,7 @@ _TEXTS = [
 
 _READ, _WRITTEN = "cache_read_input_tokens", "cache_creation_input_tokens"
 _NO_COUNTS = (None, -1, 2.5, "12", True)
+_SPLIT = {"ephemeral_5m_input_tokens": 4, "ephemeral_1h_input_tokens": 0}
 
 
 def _cached(in_prompt: Any, in_input: Any) -> Json:
@@ -75,6 +76,7 @@ _USAGES: list[list[Json]] = [
     [counts(5, 1, **{_READ: None}, **_cached(None, 7)), counts(5, 1, prompt_tokens_details=None, cache_creation=None)],
     [counts(5, 1), counts(5, 1, cache_creation={"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 9})],
     [counts(5, 1, cache_creation={f"ephemeral_{life}_input_tokens": 9}) for life in ("5m", "1h", "5m")],
+    [counts(5, 1, cache_creation={**_SPLIT, "ephemeral_1h_input_tokens": bad}) for bad in _NO_COUNTS[1:]],
     [counts(2**31 - 1, 1), counts(2**31, 2**32 + 1, **{_READ: 2**33}), counts(10**14 + 1, 0)],
     [counts(5, 1, tier="", flag=False, unset=None, share=0.125, nested={"list": [0, {"deep": -1}]})],
     [counts(5, 1), {"input_tokens": 0}, counts(7, 2)],
@@ -90,7 +92,6 @@ _TOTALS: list[Json] = [
     counts(2**32 + 5, 1, cost=0.000123456789, reasoning_tokens=4, **{_READ: 8}),
     {"output_tokens": 7},
 ]
-_SPLIT = {"ephemeral_5m_input_tokens": 4, "ephemeral_1h_input_tokens": 0}
 _ROUNDS: list[list[Json]] = [
     [counts(0, 0, total_tokens=0, cost=0)],
     [counts(5, 1, total_tokens=90, cost=0.25), counts(7, 2, total_tokens=9, cost=0), counts(2**32, 0, cost=1e-7)],
