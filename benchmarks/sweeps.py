@@ -6,9 +6,13 @@ the cost of a start, and the rest of its default plan is counted at that cost.
 
 `catches` sweeps each mutant that a sweep can show, and counts the starts until its own rule fails.
 
+`misses` asks whether the default loses a catch. It puts all the other mutants in one writer and sweeps that with
+`--exhaustive`. A rule that fails there is one to try the default on.
+
 Examples:
   python benchmarks/sweeps.py speed --earlier /opt/released/bin/corteza-conformance
   python benchmarks/sweeps.py catches --seed 3
+  python benchmarks/sweeps.py misses
 """
 
 import argparse
@@ -30,6 +34,8 @@ from corteza_conformance.sweep import Options, sweep
 SDK_HOST = (sys.executable, str(Path(__file__).resolve().parent.parent / "examples/python-host/agent.py"))
 EARLIER_DEFAULT_RUNS = 600
 EARLY = 30
+# These would hide the rest: the first never finishes, and the second loses records by chance with no fault.
+LEFT_OUT = ("every-name-looks-taken", "ending-written-in-background")
 
 
 def number_in(notes: list[str], pattern: str) -> int:
@@ -72,9 +78,19 @@ def catches(names: list[str], seed: int) -> None:
     print(f"{len(counts) - counts.count(None)} of {len(counts)} caught, {early} within {EARLY} starts")
 
 
+def misses() -> None:
+    names = [name for name, mutant in MUTANTS.items() if not mutant.sweep_rule and name not in LEFT_OUT]
+    settings = Settings(fail_on="warning")
+    report = grade(sweep(workload(*names), Options(exhaustive=True), settings), settings)
+    starts = number_in(report.notes, r"in ([\d,]+) starts")
+    print(f"{len(names)} mutants together, {starts:,} starts: {report.verdict}")
+    for finding in (report.findings[cause.findings[0]] for cause in report.causes):
+        print(f"{finding.rule}, under {finding.scenario}: {finding.fault}: {finding.message}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("benchmark", choices=["speed", "catches"])
+    parser.add_argument("benchmark", choices=["speed", "catches", "misses"])
     parser.add_argument("--earlier", metavar="COMMAND", help="the corteza-conformance of release 0.1.0")
     parser.add_argument("--host", nargs="+", default=SDK_HOST, help="another host, which brings its own provider")
     parser.add_argument("--sample", type=int, default=30, help="faults of the earlier sweep to time (default: 30)")
@@ -83,6 +99,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.benchmark == "catches":
         catches(arguments.mutant, arguments.seed)
+    elif arguments.benchmark == "misses":
+        misses()
     elif arguments.earlier and arguments.sample > 0:
         speed(arguments.earlier, list(arguments.host), arguments.sample, arguments.seed)
     else:

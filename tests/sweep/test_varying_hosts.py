@@ -42,6 +42,14 @@ def test_a_time_and_an_id_do_not_hide_a_changed_answer(tmp_path):
     assert (status, outcomes["host.output"]) == (1, "fail")
 
 
+@pytest.mark.usefixtures("seccomp")
+def test_a_host_that_asks_again_after_a_loss_is_told_so(tmp_path):
+    aim = ("--scenario=error-once", "--point=stream:write:request_start:1")
+    result = invoke("sweep", "--format=json", *aim, "--", sys.executable, HOST, tmp_path / "runs", "asks-again")
+    [finding] = json.loads(result.stdout)["findings"]
+    assert (result.exit_code, "the host asked again" in finding["message"]) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("clean", "same", "changed"),
     [

@@ -39,6 +39,8 @@ with Writer(runtime=Runtime(prices=PriceTable({}))) as writer:
     if "own-events" in habits:
         writer.record(f"x_{os.getpid()}", dict)
     result = answer(writer, 0, retries=int("retries" in habits and run % 4 == 0))
+    if "asks-again" in habits and result.usage is None:
+        answer(writer, 0)
     answer(writer, 1)
 known = result.usage is not None or "apologises" not in habits
 print(f"{time.time()} request {uuid.uuid4()}: {'the answer is 42' if known else 'sorry'}")

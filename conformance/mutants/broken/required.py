@@ -28,7 +28,7 @@ def job_id_sticks() -> None:
 
     @wraps(Writer, "turn")
     def turn(original: Any, writer: Writer, **options: Any) -> Any:
-        if options["origin"]:
+        if options.get("origin"):
             first.append(options["origin"]["job_id"])
         return original(writer, **options, job_id=first[0] if first else None)
 

@@ -133,7 +133,7 @@ def last_checkpoint_only() -> None:
     replace(Ledger, "checkpoint_usage", lambda ledger: sum_usage(ledger._checkpoints[-1:]))
 
 
-@mutant("usage.basis-table", "usage.returned-with-nothing", Unswept("Zeros may be what the client reported."))
+@mutant("usage.basis-table", "usage.returned-with-nothing", Swept(rule="usage.zero-total"))
 def unknown_total_as_zeros() -> None:
     """A turn that returns with no usage of any kind is recorded as having reported zeros."""
     wrap(Turn, "end", lambda original, *ending, usage=None, **more: original(*ending, usage=usage or _ZEROS, **more))
@@ -178,7 +178,7 @@ def unavailable_called_unobserved() -> None:
     wrap(Ledger, "request_coverage", lambda original, ledger: original(ledger).replace("unavailable", "unobserved"))
 
 
-@mutant("usage.coverage-table", "tail.first-record", Unswept("After a gap, `partial` may be the truth."))
+@mutant("usage.coverage-table", "tail.first-record", Swept("error-once", "stream:write:1", "usage.coverage"))
 def any_loss_spoils_coverage() -> None:
     """Coverage is partial after the loss of any record, not only of a request's."""
     losses: list[Stream] = []
