@@ -19,6 +19,7 @@ def test_timestamps_in_bulk_agree_with_their_pattern():
     good = "2027-01-02T03:04:05Z"
     texts = [good, "2027-11-12T13:14:15Z", "2027-01-02T03:04:05.678Z", "", "x", f"{good}\n", f"{good}\n{good}"]
     lists = [[], *([a] for a in texts), *([a, b, c] for a in texts for b in texts for c in texts)]
+    lists += [[good, good[:at] + other + good[at + 1 :]] for at in range(21) for other in ("", *"012369.\n\0\u0660")]
     for given in lists:
         assert are_timestamps(given) == all(re.fullmatch(pattern[1:-1], text) for text in given), given
 
