@@ -46,6 +46,16 @@ class Piece(NamedTuple):
     sizes: list[int]  # of its batches
 
 
+class _Block(NamedTuple):
+    """A batch without its list of lines, which would double what the reader holds while it waits for a report."""
+
+    first_line: int
+    data: bytes
+
+    def batch(self) -> Batch:
+        return Batch(self.first_line, io.BytesIO(self.data).readlines(), self.data, True)
+
+
 class Report(Struct):
     """What a helper made of the batches from `first` on."""
 
@@ -141,7 +151,7 @@ def judge_piece(piece: Piece) -> Report | None:
     with suppress(OSError), open_regular(piece.node.path, follow_symlinks=piece.node.named) as file:
         file.seek(piece.offset)
         for block in map(file.read, piece.sizes):
-            batch = Batch(line, io.BytesIO(block).readlines(), block, True)
+            batch = _Block(line, block).batch()
             starts.append(line)
             line += len(batch.lines)
             if not helper.take(batch, decoder):
@@ -162,35 +172,38 @@ def left_by_helpers(
     def pieces() -> Iterator[Piece]:
         offset = 0
         for run in _runs(batches, rest):
-            sizes = [len(batch.block) for batch in run]
+            sizes = [len(block.data) for block in run]
             held[offset] = run
             yield Piece(node, stream.source, stream.payload_rows is not None, offset, run[0].first_line, sizes)
             offset += sum(sizes)
 
-    for piece, report in pool.map(judge_piece, pieces(), ahead=min(2 * pool.jobs, MAX_PIECES_HELD)):
+    for piece, report in pool.map(judge_piece, pieces(), ahead=MAX_PIECES_HELD):
         run = held.pop(piece.offset)
         first = report.first if report else len(run)
-        yield from run[:first]
-        if report and not (reading.stopped or reading.stops_at(report.judgement)) and _holds(report, judge, run[-1]):
+        last = run[-1].batch()
+        yield from map(_Block.batch, run[:first])
+        if report and not (reading.stopped or reading.stops_at(report.judgement)) and _holds(report, judge, last):
             _adopt(report, stream)
-            judge.pass_over(run[-1], report.kinds)
+            judge.pass_over(last, report.kinds)
         else:
-            yield from run[first:]
+            yield from map(_Block.batch, run[first:])
     yield from chain(rest, batches)
 
 
-def _runs(batches: Iterable[Batch], rest: list[Batch]) -> Iterator[list[Batch]]:
-    """Whole pieces, up to a line that is too long to hold several of. What was taken after them stays in `rest`."""
-    size = 0
+def _runs(batches: Iterable[Batch], rest: list[Batch]) -> Iterator[list[_Block]]:
+    """Pieces, up to a line that is too long to hold several of. The batch that ends them is put in `rest`."""
+    run, size = [], 0
     for batch in batches:
-        rest.append(batch)
         if batch.block is TOO_LONG or len(batch.block) > PIECE_BYTES or not batch.terminated:
-            return
+            rest.append(batch)
+            break
+        run.append(_Block(batch.first_line, batch.block))
         size += len(batch.block)
         if size >= PIECE_BYTES:
-            yield rest.copy()
-            rest.clear()
-            size = 0
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
 
 
 def _holds(report: Report, judge: StreamJudge, last: Batch) -> bool:
