@@ -58,7 +58,7 @@ _HANDLERS = {kind: _one_handler(on_record[kind] or [_by_the_table]) for kind in 
 @cache
 def _exercised_by(kinds: frozenset[type], any_record: bool) -> list[Rule]:
     names = {name for name, kind in records.TYPES.items() if kind in kinds}.union(ANY_RECORD if any_record else ())
-    return [rule for rule in CATALOGUE.values() if names.intersection(rule.exercised_by)]
+    return [rule for rule in CATALOGUE.values() if not names.isdisjoint(rule.exercised_by)]
 
 
 class StreamJudge:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hashlib import sha256
+from operator import attrgetter
 
 import msgspec
 
@@ -64,6 +65,7 @@ DELIVERY_OUTCOME = Rule(
 
 _DELIVERY = Pairing("delivery", "delivery_start", DELIVERY_PAIRED)
 _MESSAGE_FIELDS = ("room", "thread", "operation", "replaces", "turn", "text_hash", "generated_hash", "rich_hash")
+_message = attrgetter(*_MESSAGE_FIELDS)
 
 
 @on_record[records.DeliveryStart]
@@ -79,7 +81,7 @@ def _on_end(stream: StreamScan, record: records.DeliveryEnd, line: int) -> None:
     if start is None:
         if record.turn:
             stream.link(line, record.turn)
-    elif changed := [name for name in _MESSAGE_FIELDS if _differ(getattr(start, name), getattr(record, name))]:
+    elif _message(start) != _message(record) and (changed := _changed_fields(start, record)):
         expected, found = (
             {name: msgspec.to_builtins(getattr(end, name)) for name in changed} for end in (start, record)
         )
@@ -92,8 +94,9 @@ def _on_end(stream: StreamScan, record: records.DeliveryEnd, line: int) -> None:
         stream.fail(DELIVERY_ACKNOWLEDGEMENT, line, "A delivery is unconfirmed, but was acknowledged.")
 
 
-def _differ(first: object, second: object) -> bool:
-    return first != second and first is not msgspec.UNSET and second is not msgspec.UNSET
+def _changed_fields(start: records.DeliveryStart, end: records.DeliveryEnd) -> list[str]:
+    fields = zip(_MESSAGE_FIELDS, _message(start), _message(end), strict=True)
+    return [name for name, first, second in fields if first != second and msgspec.UNSET not in (first, second)]
 
 
 @on_script
