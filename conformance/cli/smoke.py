@@ -24,7 +24,6 @@ from .options import hiding_secrets
 from .output import emit
 
 _SHOWN_FINDINGS = 3
-_THROWN_HINT = "No fault was in force, so look at the adapter first: this command must call your writer."
 
 
 @click.command("smoke", context_settings={"default_map": {"step_timeout": 5.0}})
@@ -78,8 +77,6 @@ def _problems(report: Report, config: AdapterConfig) -> list[str]:
 def _findings(report: Report) -> list[str]:
     firsts = (report.findings_of(cause)[0] for cause in report.causes if cause.blocking)
     broken = [structs.replace(finding, scenario=None, replay=None, occurrences=1) for finding in firsts]
-    if thrown := next((finding for finding in broken if finding.rule == "host.undisturbed"), None):
-        broken = [structs.replace(thrown, hint=_THROWN_HINT)]
     shown, rest = broken[:_SHOWN_FINDINGS], broken[_SHOWN_FINDINGS:]
     lines = [line for finding in shown for line in ("", *finding_lines(finding))]
     return [*lines, "", f"Also broken: {some([finding.rule for finding in rest], 10)}"] if rest else lines

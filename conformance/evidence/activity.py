@@ -13,6 +13,7 @@ from corteza_ref.format import layout
 from corteza_ref.format.events import EVENTS, types_of
 
 from ..faults.model import WATCHABLE, FileCall, Place
+from ..faults.occupation import stream_named_by
 from ..faults.places import place_of
 from . import records
 from .observation import Observation
@@ -151,9 +152,7 @@ class Activity:
         return looks and not (call.existed and call.path.split("/")[-1] != layout.PAYLOADS)
 
     def _is_elsewhere(self, call: FileCall, path: str | None) -> bool:
-        target = call.path
-        if call.place == "reservation":
-            target = stream_reserved_by(target)
+        target = counterpart(call.path, "stream") if call.place == "reservation" else call.path
         entry = self.seen.after.get(target)
         return path not in (None, target) and entry is not None and bool(entry.content)
 
@@ -223,14 +222,11 @@ def _learn_stream(stream: WrittenStream, own_events: bool) -> ExpectedStream:
     return ExpectedStream(tuple(types), tuple(requests), overlapping)
 
 
-def reservation_of(stream: str) -> str:
-    path = PurePosixPath(stream)
-    return str(path.with_name(f".{path.name.removesuffix(layout.STREAM_SUFFIX)}{layout.RESERVATION_SUFFIX}"))
-
-
-def stream_reserved_by(reservation: str) -> str:
-    path = PurePosixPath(reservation)
-    return str(path.with_name(f"{path.name[1:].removesuffix(layout.RESERVATION_SUFFIX)}{layout.STREAM_SUFFIX}"))
+def counterpart(path: str, place: Place) -> str:
+    """The stream, reservation or store that has the same stream id as this one."""
+    name = stream_named_by(path)
+    assert name
+    return name.path_in(place)
 
 
 def is_maintenance(path: str) -> bool:

@@ -122,6 +122,9 @@ class Script:
         named = (turn for turn in self.turns if turn.exchanges[0].command["turn"] == handle)
         return next((turn for turn in named if turn.writer[0] == exchange.process), None)
 
+    def limits_given(self, turn: ScriptedTurn) -> dict[str, Any]:
+        return self.openings[turn.writer].command.get("limits", {}) if turn.writer in self.openings else {}
+
     def source_of(self, exchange: Exchange, key: str) -> Exchange | None:
         """The command whose result held the opaque value that this one carries under `key`."""
         value = exchange.command.get(key)

@@ -62,7 +62,7 @@ def calls_by_model(calls: Iterable[ServedCall]) -> Counter[str]:
     return Counter(call.requested_model or call.wire for call in calls)
 
 
-def json_object(body: bytes) -> dict[str, Any] | None:
+def json_object(body: bytes | str) -> dict[str, Any] | None:
     try:
         value = json.loads(body)
     except (ValueError, RecursionError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
+from corteza_ref.format.credentials.names import secrets_in
 from corteza_ref.format.redaction import Redactor
 
 T = TypeVar("T")
@@ -50,13 +52,13 @@ def masked_evidence(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 def line_masker() -> Callable[[bytes], bytes]:
     """For a log that is shown as it comes, and so cannot wait for the rest of a secret of several lines."""
-    secrets = Redactor(_supplied).secrets
+    secrets = {*_supplied, *secrets_in(os.environ)}
     lines = (line for secret in secrets for line in secret.splitlines() if len(line) >= _SHORTEST_SECRET_LINE)
     return Redactor([*secrets, *lines]).mask
 
 
 def _cleaner() -> Callable[[str], str]:
-    secrets = Redactor(_supplied).secrets
+    secrets = {*_supplied, *secrets_in(os.environ)}
     redactor = Redactor([*secrets, *chain.from_iterable(map(_clipped_forms, secrets))])
     # A lone surrogate is valid in a record or a file name, and in no output.
     return lambda text: redactor.text(text).encode(errors="backslashreplace").decode()

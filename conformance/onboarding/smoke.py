@@ -24,14 +24,16 @@ ONE_TURN = scenario("smoke", "One turn with one request.", open_writer(), whole_
 
 _TIER: Tier = "paths"  # no fault is injected, and this one works everywhere
 _LONGEST_TIMED_START = 5.0
+_THROWN_HINT = "No fault was in force, so look at the adapter first: this command must call your writer."
 
 
 def try_adapter(config: AdapterConfig) -> Examination:
     def work(runner: ScenarioRunner, examination: Examination) -> None:
         case = runner.judge(ONE_TURN)
         # Once a command has thrown, the rest follows from that.
-        thrown = [finding for finding in case.findings if finding.rule == "host.undisturbed"]
-        examination.cases.append(structs.replace(case, findings=thrown[:1]) if thrown else case)
+        if thrown := next((finding for finding in case.findings if finding.rule == "host.undisturbed"), None):
+            case.findings = [structs.replace(thrown, hint=_THROWN_HINT)]
+        examination.cases.append(case)
 
     return examine(structs.replace(config, tier=_TIER), work)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import threading
 from collections.abc import Iterable
@@ -13,10 +12,9 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from corteza_ref.format import layout
-
 from ..evidence.served import Counts, ServedCall, json_object, member_digests
 from ..faults.model import Answer, Fault
+from ..faults.places import stream_sizes
 from .script import Script, Speaker
 from .wires.common import Json, Reply, ToolCall, Wire, text_at
 
@@ -61,7 +59,7 @@ class Service:
     def answer(self, wire: Wire, raw: bytes) -> Response:
         """The call is in the log before any of its reply is sent."""
         with self._lock:
-            sizes, number = _stream_sizes(self._audit_dir), len(self.calls) + 1
+            sizes, number = stream_sizes(self._audit_dir) if self._audit_dir else {}, len(self.calls) + 1
             body, fault = json_object(raw), next((each.answer for each in self.faults if _covers(each, number)), None)
             call = ServedCall(
                 number=number,
@@ -116,15 +114,3 @@ def _model_for(call: ServedCall, fault: Answer | None) -> str:
     asked = call.requested_model or "unnamed"
     date = "20990101" if call.wire == "messages" else "2099-01-01"
     return f"{_DATE_OR_LATEST.sub('', asked)}-{date}" if fault == "other-model" else asked
-
-
-def _stream_sizes(root: Path | None) -> dict[str, int]:
-    sizes = {}
-    for folder, folders, files in os.walk(root) if root else ():
-        folders[:] = [name for name in folders if name != layout.PAYLOADS]
-        for path in (Path(folder, name) for name in files if name.endswith(layout.STREAM_SUFFIX)):
-            try:
-                sizes[path.relative_to(root or "").as_posix()] = path.stat().st_size
-            except OSError:
-                continue  # the program is still running, and has removed it
-    return sizes

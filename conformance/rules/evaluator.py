@@ -17,7 +17,7 @@ from .compare import require_link, require_value
 from .effect import Pairing, begin_effect, end_effect, require_announced
 from .job import fail_job_id
 from .judgement import Judgement
-from .quota.limits import DEFAULT_LIMITS, stored_sizes
+from .quota.limits import limits_in_force, stored_sizes
 from .rows import StreamLinkRow, base_name
 from .rule import Rule, on_record, on_script
 from .scan import OpenTurn, StreamScan
@@ -183,8 +183,7 @@ def _judge_link(script: Script, evaluation: _Evaluation, judgement: Judgement) -
 
 def _judge_spending(script: Script, turn: ScriptedTurn, evaluations: list[_Evaluation], judgement: Judgement) -> None:
     """Bytes that both sides store may be charged once or twice, so each test takes the total that is kinder."""
-    opening = script.openings.get(turn.writer)
-    limit = (DEFAULT_LIMITS | (opening.command.get("limits", {}) if opening else {}))["turn_bytes"]
+    limit = limits_in_force(script.limits_given(turn))["turn_bytes"]
     charged: list[AnyLine] = []  # of the evaluations that were handed back
     their_bytes = 0
     for exchange in script.exchanges:

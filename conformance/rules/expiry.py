@@ -265,8 +265,7 @@ def _judge_quota(
     start: Line[records.RequestStart],
     judgement: Judgement,
 ) -> None:
-    opening = script.openings.get(turn.writer)
-    if opening and (quota := opening.command.get("limits", {}).get("quota_bytes")) is not None:
+    if (quota := script.limits_given(turn).get("quota_bytes")) is not None:
         total = sum(store_sizes(exchange.after, store).values())
         details = {"expected": f"at most {quota} bytes", "found": total, **start.place}
         judgement.require(

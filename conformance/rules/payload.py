@@ -10,12 +10,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
-from corteza_ref.format.layout import PAYLOADS, is_hash
+from corteza_ref.format.layout import PAYLOADS
 from corteza_ref.format.tree import Node
 
 from ..evidence import records
 from ..evidence.activity import Activity
 from ..evidence.decoding import plain
+from ..faults.places import is_payload
 from .expiry import judge_removals
 from .judgement import Judgement
 from .layout import LAYOUT_IRREGULAR_FILE
@@ -136,12 +137,9 @@ def _judge_passing_files(activity: Activity, judgement: Judgement) -> None:
     final = activity.seen.after
     passing = {(path, entry): None for state in activity.seen.states for path, entry in state.items() - final.items()}
     for path, entry in passing:
-        name = path.rpartition("/")[2]
-        # `payloads/<stream id>/<name>`. A folder below that may be where a writer stages its files.
-        in_a_store = path.split("/")[-3:-2] == [PAYLOADS] and activity.is_writers(path)
-        if entry.content is not None and is_hash(name) and in_a_store:
+        if entry.content is not None and _is_published(path) and activity.is_writers(path):
             message = f"A file stood under a payload's hash while it held {len(entry.content)} bytes with another hash."
-            judgement.require(PAYLOAD_HASH, sha256(entry.content).hexdigest() == name, message, path=path)
+            judgement.require(PAYLOAD_HASH, path.endswith(sha256(entry.content).hexdigest()), message, path=path)
 
 
 @on_process
@@ -151,7 +149,6 @@ def _judge_publication(activity: Activity, judgement: Judgement) -> None:
     synced: set[str] = set()
     unsure: set[str] = set()
     for call in (call for _, call in activity.calls if call.place == "store"):
-        is_payload = is_hash(call.path.rpartition("/")[2]) and call.path.split("/")[-3:-2] == [PAYLOADS]
         if call.injected:
             if call.operation == "close" and call.flags & (os.O_WRONLY | os.O_RDWR) and call.path not in synced:
                 unsure.add(call.path)
@@ -161,14 +158,19 @@ def _judge_publication(activity: Activity, judgement: Judgement) -> None:
             emptied.add(call.path)
             synced.discard(call.path)
             unsure.discard(call.path)
-        elif is_payload and call.operation == "write" and call.data and call.path in emptied:
+        elif call.operation == "write" and call.data and call.path in emptied and _is_published(call.path):
             message = "This payload was written under its hash, where a crash or a short write leaves part of it."
             judgement.fail(PAYLOAD_HASH, message, path=call.path)
             return
-        elif is_payload and call.source in unsure:
+        elif call.source in unsure and _is_published(call.path):
             message = "The staging file's close failed, so its bytes may be lost, and it was put in place all the same."
             judgement.fail(PAYLOAD_HASH, message, path=call.path)
             return
+
+
+def _is_published(path: str) -> bool:
+    """At `payloads/<stream id>/<hash>`. A folder below that may be where a writer stages its files."""
+    return is_payload(path) and path.split("/")[-3:-2] == [PAYLOADS]
 
 
 class Stores:

@@ -19,6 +19,7 @@ from ..wording import count, some
 from .host import may_fail_visibly
 from .judgement import Judgement
 from .rule import Rule, on_process
+from .usage.arithmetic import sum_known
 
 PROVIDER_CALL_RECORDED = Rule(
     "provider.call-recorded",
@@ -151,9 +152,9 @@ def judge_calls(activity: Activity, judgement: Judgement) -> None:
                 _judge_ending(call, attempt.ending, judgement)
             _judge_coverage(call, turns[attempt.turn].end, judgement)
     spare = set(attempts) - set(pairs.values())
-    for number, twin in pair(calls, [each for each in attempts if each in spare], UNIQUE).items():
+    for number, second in pair(calls, [each for each in attempts if each in spare], UNIQUE).items():
         message = f"This is a second attempt with the reply to {calls[number - 1].describe()}."
-        judgement.fail(PROVIDER_USAGE, message, **twin.ending.place if twin.ending else {})
+        judgement.fail(PROVIDER_USAGE, message, **second.ending.place if second.ending else {})
     if has_every_record:
         with_attempts = {attempt.turn for attempt in attempts}
         totals_only = {
@@ -320,6 +321,4 @@ def _served_sums(calls: list[ServedCall]) -> dict[str, tuple[int, ...]]:
 
 def _total(ends: list[AnyLine], key: str) -> int | None:
     other = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}.get(key, key)
-    counts = (end.get(f"usage.{other if end.get(f'usage.{key}') is None else key}") for end in ends)
-    known = [each for each in counts if isinstance(each, int)]
-    return sum(known) if known else None
+    return sum_known(end.get(f"usage.{other if end.get(f'usage.{key}') is None else key}") for end in ends)

@@ -11,6 +11,7 @@ from ..evidence import records
 from ..evidence.conversation import Exchange
 from ..evidence.decoding import type_of
 from ..evidence.script import ENDINGS, Ending, Script, ScriptedTurn
+from ..evidence.served import json_object
 from ..evidence.streams import AnyLine, Line
 from .compare import require_condition, require_fields, require_text, require_value
 from .consequences import AFTER_A_WRONG_TOTAL, AFTER_MISSING_RECORDS
@@ -229,7 +230,7 @@ def _judge_manifest(
     message = "The manifest's `request` is not the body as it was sent."
     require_text(judgement, REQUEST_MANIFEST, start, "manifest.request", sent, message)
     judge_ref_labels(turn.during(exchange), start, judgement)
-    body = _parsed(sent)
+    body = json_object(sent)
     if "\\u" in sent and _SURROGATE.search(json.dumps(body, ensure_ascii=False)):
         return  # parsers keep a lone surrogate, replace it or refuse the whole body
     messages = _first_given(body or {}, "messages", "input", otherwise=[])
@@ -245,14 +246,6 @@ def _judge_manifest(
             message = f"The manifest's `{name}` is not that part of the body."
             found = f"other content, in {script.file_of(ref)}"
             judgement.fail(REQUEST_MANIFEST, message, expected=json.dumps(allowed[0]), found=found, **start.place)
-
-
-def _parsed(sent: str) -> dict[str, Any] | None:
-    try:
-        body = json.loads(sent)
-    except ValueError:
-        return None
-    return body if isinstance(body, dict) else None
 
 
 def _first_given(body: dict[str, Any], *keys: str, otherwise: Any) -> Any:

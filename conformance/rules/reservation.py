@@ -9,11 +9,11 @@ from collections import defaultdict
 from corteza_ref.format.inventory import Inventory
 from corteza_ref.format.layout import PIN_SUFFIX
 
-from ..evidence.activity import OWN_CALL, Activity, is_maintenance, reservation_of, stream_reserved_by
+from ..evidence.activity import OWN_CALL, Activity, counterpart, is_maintenance
 from ..evidence.script import TURN_EDGES, Script
 from ..evidence.written import WrittenStream, failed, landed
 from ..faults.model import FileCall
-from ..faults.occupation import OCCUPANT_PAYLOAD, occupant, stream_named_by
+from ..faults.occupation import OCCUPANT_PAYLOAD, occupant
 from ..faults.places import place_of
 from .consequences import AFTER_DAMAGE, AFTER_MISSING_RECORDS
 from .judgement import Judgement
@@ -94,7 +94,7 @@ def judge_remaining(judgement: Judgement, inventory: Inventory) -> None:
         judgement.exercise(RESERVATION_LEFTOVER)
     sizes = {node.path: node.size for node in inventory.documents} if inventory.reservations else {}
     for node in inventory.reservations:
-        size = sizes.get(os.path.join(node.folder, f"{node.name[1:].removesuffix('.writer')}.jsonl"))
+        size = sizes.get(os.path.join(node.folder, counterpart(node.name, "stream")))
         beside = "with no stream" if size is None else f"beside {'a written' if size else 'an empty'} stream"
         judgement.fail(RESERVATION_LEFTOVER, f"A reservation remains, {beside}.", path=node.path)
 
@@ -136,7 +136,7 @@ def _judge_reservations(activity: Activity, judgement: Judgement) -> None:
 
 
 def _judge_order(activity: Activity, stream: WrittenStream, judgement: Judgement) -> None:
-    reservation = reservation_of(stream.path)
+    reservation = counterpart(stream.path, "reservation")
     if not activity.is_own(reservation):
         return  # a takeover has rules of its own
     held = created = released = False
@@ -158,7 +158,7 @@ def _judge_order(activity: Activity, stream: WrittenStream, judgement: Judgement
 
 
 def _judge_order_by_states(activity: Activity, stream: WrittenStream, judgement: Judgement) -> None:
-    reservation = reservation_of(stream.path)
+    reservation = counterpart(stream.path, "reservation")
     waiting = [state for state in activity.seen.states if stream.path in state and state[stream.path].content == b""]
     if waiting and stream.content:
         judgement.require(
@@ -170,7 +170,7 @@ def _judge_order_by_states(activity: Activity, stream: WrittenStream, judgement:
 
 
 def _judge_removal(activity: Activity, stream: WrittenStream, judgement: Judgement) -> None:
-    reservation = reservation_of(stream.path)
+    reservation = counterpart(stream.path, "reservation")
     written = [line for line in stream.records if not line.doubtful and line.type != "gap"]
     removals = [traced for traced in activity.calls if _removes(traced.call, reservation)]
     # Libraries often look at a directory, or list it, before they remove it.
@@ -195,7 +195,7 @@ def _judge_removal(activity: Activity, stream: WrittenStream, judgement: Judgeme
 
 
 def _judge_taken_name(activity: Activity, reservation: str, judgement: Judgement) -> None:
-    stream = stream_reserved_by(reservation)
+    stream = counterpart(reservation, "stream")
     if any(stream in state for state in activity.history):
         message = "Another writer held this reservation, and the writer created its stream all the same."
         judgement.fail(RESERVATION_EXCLUSIVE, message, path=stream, symptom="taken over")
@@ -222,9 +222,7 @@ def _judge_taken_name(activity: Activity, reservation: str, judgement: Judgement
 
 def _judge_taken_id(activity: Activity, taken: str, judgement: Judgement) -> None:
     """The runner made this stream or store just before the writer first used its id."""
-    name = stream_named_by(taken)
-    assert name
-    after, stream = activity.seen.after, name.path_in("stream")
+    after, stream = activity.seen.after, counterpart(taken, "stream")
     is_stream = taken == stream
     if is_stream:
         left_alone = stream in after and after[stream].content == occupant(stream)
@@ -273,7 +271,7 @@ def _judge_leftovers(activity: Activity, judgement: Judgement) -> None:
             change = "changed"
         elif (
             place == "reservation"
-            and (stream := stream_reserved_by(path)) in activity.seen.after
+            and (stream := counterpart(path, "stream")) in activity.seen.after
             and activity.is_own(stream)
         ):
             change = "took over"

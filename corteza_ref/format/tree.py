@@ -214,6 +214,14 @@ def is_store(tree: Tree, node: Node) -> bool:
     )
 
 
+def is_store_on_disk(path: Path) -> bool:
+    """`is_store` for an absolute path, which may be a link or lead to nothing."""
+    try:
+        return path.parent.name == layout.PAYLOADS and is_store(Disk(), given(path))
+    except OSError:
+        return False
+
+
 def _holds_payloads(tree: Tree, folder: Node) -> bool:
     """Someone's own folder may be called `payloads` too, and hold audit directories."""
     holds_more = False
@@ -230,7 +238,7 @@ def _holds_payloads(tree: Tree, folder: Node) -> bool:
 def find_stores(root: str | Path, on_error: OnError) -> Iterator[Path]:
     """Yield every payload store on disk under `root`, or `root` itself if it is one."""
     root = Path(os.path.abspath(root))
-    if os.path.isdir(root) and is_store(Disk(), given(root)):
+    if is_store_on_disk(root):
         yield root
     else:
         yield from (Path(node.path) for node in walk(root, on_error, into_stores=False) if node.is_store)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..format import layout
 from ..format.lines import open_regular, read_batches
-from ..format.tree import describe
+from ..format.tree import describe, is_store_on_disk
 from ..reading.payloads import has_content
 from . import stores
 from .job import Action, cutoff, working_in
@@ -41,7 +41,7 @@ def cleanup(root: str | os.PathLike[str], days: float = DEFAULT_DAYS, dry_run: b
 
 
 def _clean(found: Path, before: float, dry_run: bool) -> Iterator[Action]:
-    in_store = stores.is_store(found)
+    in_store = is_store_on_disk(found)
     folder, names = (found, sorted(os.listdir(found))) if in_store else (found.parent, [found.name])
     for name in names:
         if (kind := _kind(name, in_store)) and (action := _consider(folder / name, kind, before, dry_run)):
@@ -78,7 +78,7 @@ def _consider(path: Path, kind: str, before: float, dry_run: bool) -> Action | N
 def _reason_to_keep(path: Path, kind: str, status: os.stat_result, before: float) -> str | None:
     if is_in_backup(path):
         return IN_BACKUP
-    if stores.is_store(path.parent) and (reason := stores.reason_to_leave(path.parent)):
+    if is_store_on_disk(path.parent) and (reason := stores.reason_to_leave(path.parent)):
         return reason
     if status.st_mtime >= before or (kind == "lock" and not stores.is_stale(status)):
         return "it is too recent"

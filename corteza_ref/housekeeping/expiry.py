@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from ..audit.lock import PayloadLock
 from ..audit.stream import Stream
 from ..format import layout
-from ..format.tree import describe
+from ..format.tree import describe, is_store_on_disk
 from . import owners
 from .job import SECONDS_PER_DAY, Action, HousekeepingError, cutoff, explain, working_in
 from .manifest import is_in_backup
@@ -24,7 +24,6 @@ from .stores import (
     RESTORING,
     audit_root,
     is_stale,
-    is_store,
     real_path,
     reason_to_leave,
     staged_hash,
@@ -84,7 +83,7 @@ def expire(root: str | os.PathLike[str], days: float = DEFAULT_DAYS, dry_run: bo
 
 
 def _expire_path(path: Path, before: float, dry_run: bool) -> Iterator[Action]:
-    if is_store(path):
+    if is_store_on_disk(path):
         if reason := reason_to_leave(path):
             yield Action("", "kept", reason)
         else:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..audit.lock import STALE_SECONDS
 from ..format import layout
-from ..format.tree import walk
+from ..format.tree import is_store_on_disk, walk
 from .manifest import IN_BACKUP, is_in_backup
 
 # The staging files of `archive` and `restore`.
@@ -31,15 +31,11 @@ def real_path(path: str | os.PathLike[str]) -> Path:
 
 def audit_root(folder: Path) -> Path:
     """The audit directory that a store, `payloads/` or `tool-workers/` is part of. Any other folder is its own."""
-    if is_store(folder):
+    if is_store_on_disk(folder):
         folder = folder.parent
     while folder.name in (layout.PAYLOADS, layout.TOOL_WORKERS):
         folder = folder.parent
     return folder
-
-
-def is_store(path: Path) -> bool:
-    return path.parent.name == layout.PAYLOADS and os.path.isdir(path) and not os.path.isdir(path / layout.PAYLOADS)
 
 
 def stream_of(store: Path) -> Path:
@@ -48,7 +44,7 @@ def stream_of(store: Path) -> Path:
 
 def stores_and_files(root: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     """Yield each store under `root`, those behind a linked `payloads/` too, and all else that is not in a store."""
-    if is_store(root):
+    if is_store_on_disk(root):
         yield root
         return
 
@@ -63,7 +59,7 @@ def stores_and_files(root: Path, on_error: Callable[[OSError], None]) -> Iterato
                 yield from sorted(path.iterdir())
             except OSError as error:
                 on_error(error)
-        elif not is_store(path.parent):
+        else:
             yield path
 
 

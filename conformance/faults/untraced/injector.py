@@ -14,7 +14,8 @@ from ..abilities import Means, means_of
 from ..handle import Handle
 from ..launch import Launch
 from ..model import Descriptors, Fault, FaultError, FileCall, Tier
-from .obstacles import Obstacle, StoreLimit, StoreSwap, StreamLimit, StreamSwap, stream_sizes
+from ..places import stream_sizes
+from .obstacles import Obstacle, StoreLimit, StoreSwap, StreamLimit, StreamSwap
 
 _OBSTACLES: dict[Means | None, type[Obstacle]] = {
     "limit-stream": StreamLimit,

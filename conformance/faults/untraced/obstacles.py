@@ -13,17 +13,11 @@ from corteza_ref.format.layout import PAYLOADS
 
 from ..handle import Handle
 from ..model import Fault, Place
-from ..places import place_of, survey
+from ..places import place_of, stream_sizes, survey
 
 _INSIDE_ANY_RECORD = 40  # bytes; the four fields that open every record are longer
 _ROOM_FOR_RECORDS = 16 * 1024
 _HASH = re.compile(rb'"hash"\s*:\s*"([0-9a-f]{64})"')
-
-
-def stream_sizes(root: str) -> dict[str, int]:
-    """The stream that was written last comes last."""
-    files = sorted(survey(root).items(), key=lambda file: file[1].st_mtime_ns)
-    return {path: status.st_size for path, status in files if place_of(path) == "stream"}
 
 
 class Obstacle(Handle):

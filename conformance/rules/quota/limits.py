@@ -88,7 +88,7 @@ def _judge_limits(script: Script, judgement: Judgement) -> None:
     for turn in script.turns:
         if turn.writer not in script.openings:
             continue
-        limits = limits_in_force(script.openings[turn.writer].command.get("limits", {}))
+        limits = limits_in_force(script.limits_given(turn))
         charged: Sizes = {}
         unseen: Sizes = {}  # what the turn may also have been charged for, in records that were lost
         for exchange in turn.exchanges:

@@ -109,6 +109,11 @@ def add_up(usages: Iterable[Counts | None]) -> dict[str, Any] | None:
     return {**total, "cost": sum(filter(is_number, costs)) if all(map(is_number, costs)) else None}
 
 
+def sum_known(counts: Iterable[object]) -> int | None:
+    known = [each for each in counts if isinstance(each, int)]
+    return sum(known) if known else None
+
+
 def _add_counts(parts: Sequence[Counts]) -> dict[str, Any]:
     values: dict[str, list[Any]] = {}
     for part in parts:

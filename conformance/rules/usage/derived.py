@@ -9,7 +9,7 @@ from ...evidence import records
 from ...evidence.script import Script, ScriptedTurn
 from ...evidence.streams import AnyLine
 from ..judgement import Judgement
-from ..rows import ShareRow, Tokens, TreeScan
+from ..rows import ShareRow, TreeScan
 from ..rule import Rule, on_record
 from ..scan import StreamScan
 from . import arithmetic
@@ -38,19 +38,14 @@ def judge_shares(tree: TreeScan, groups: Iterable[list[ShareRow]]) -> None:
         if len(shares) == len(group):
             claim = group[0]
             tree.judgement.exercise(USAGE_DERIVED)
-            expected = _add([share[0] for share in shares]), _add([share[1] for share in shares])
+            expected = tuple(map(arithmetic.sum_known, zip(*shares, strict=True)))
             if claim.derived != expected:
                 message = "Derived usage is not the canonical usage of the turns in `usage_turns`."
                 details = {"expected": _named(expected), "found": _named(claim.derived)}
                 tree.fail(USAGE_DERIVED, claim.source, claim.line, message, **details)
 
 
-def _add(counts: list[int | None]) -> int | None:
-    known = [count for count in counts if count is not None]
-    return sum(known) if known else None
-
-
-def _named(tokens: Tokens) -> dict[str, int | None]:
+def _named(tokens: Sequence[int | None]) -> dict[str, int | None]:
     return {"input_tokens": tokens[0], "output_tokens": tokens[1]}
 
 
