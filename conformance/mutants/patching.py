@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from inspect import getattr_static
 from itertools import count
 from typing import Any
@@ -18,6 +19,11 @@ def replace(owner: object, name: str, value: object) -> None:
     """Give a class or a module another value for an attribute that it has."""
     is_static = isinstance(getattr_static(owner, name), staticmethod)
     setattr(owner, name, staticmethod(value) if is_static and callable(value) else value)
+
+
+def replaces(owner: object, name: str) -> Callable[[Callable[..., Any]], None]:
+    """`replace`, as a decorator."""
+    return lambda function: replace(owner, name, function)
 
 
 def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
@@ -53,6 +59,15 @@ def after(owner: object, name: str, action: Callable[..., object]) -> None:
 def skip(owner: object, name: str) -> None:
     """Make a function do nothing."""
     replace(owner, name, lambda *arguments, **options: None)
+
+
+def swallow(owner: object, name: str) -> None:
+    """Make a function return None where it would raise an OSError."""
+
+    @wraps(owner, name)
+    def quietly(original: Any, *arguments: Any) -> None:
+        with suppress(OSError):
+            original(*arguments)
 
 
 def amend(event_type: str, change: Callable[[JsonObject], JsonObject]) -> None:

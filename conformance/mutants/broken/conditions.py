@@ -22,7 +22,7 @@ from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.writer import Writer
 
 from ..model import NEEDS_SCRIPT, Swept, Unswept, mutant
-from ..patching import after, amend, before, replace, wrap, wraps
+from ..patching import after, amend, before, replace, replaces, swallow, wrap, wraps
 
 _TOO_SMALL = Unswept("The workload is too small, and does one thing at a time.")
 _NOT_AIMED = Unswept("The workload does not meet that fault in that very state.")
@@ -42,11 +42,7 @@ def read_only_disk_uncounted() -> None:
 @mutant("payload.hash", "errno.store-reads", Swept("errno-eio", "store:close:2"))
 def failed_close_ignored() -> None:
     """A payload is put in place although its close failed."""
-
-    @wraps(Files, "close")
-    def close(original: Any, descriptor: int) -> None:
-        with suppress(OSError):
-            original(descriptor)
+    swallow(Files, "close")
 
 
 @mutant("payload.hash", "quota.store-rename-fails", Swept("error-once", "store:rename:1"))
@@ -67,24 +63,23 @@ def failed_rename_copied() -> None:
 def unreadable_payload_trusted() -> None:
     """A stored file that cannot be read back is taken as intact."""
 
+    @replaces(PayloadStore, "is_intact")
     def is_intact(store: PayloadStore, path: str, data: bytes) -> bool:
         with suppress(OSError), open(path, "rb") as file:
             return file.read() == data
         return True
-
-    replace(PayloadStore, "is_intact", is_intact)
 
 
 @mutant("quota.damaged-reuse", "quota.each-damage", _NO_DAMAGE)
 def removed_payload_called_stored() -> None:
     """A hash that was stored once is taken to be there still if its file has gone."""
     stored: set[str] = set()
-    after(PayloadStore, "write", lambda store, path, *payload: stored.add(path))
 
     @wraps(PayloadStore, "write")
     def write(original: Any, store: PayloadStore, path: str, *payload: Any) -> None:
         if path not in stored or os.path.exists(path):
             original(store, path, *payload)
+            stored.add(path)
 
 
 @mutant("quota.store-recovery", "errno.store-writes", _NOT_AIMED)

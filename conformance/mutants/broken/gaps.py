@@ -15,7 +15,7 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.writer import Writer
 
 from ..model import Swept, Unswept, mutant
-from ..patching import before, replace, skip, wrap, wraps
+from ..patching import before, replace, replaces, skip, swallow, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 _ONCE = Swept("error-once", _POINT)
@@ -38,12 +38,11 @@ def outages_counted() -> None:
 def count_lost_when_gap_fails() -> None:
     """The count is reset before the gap is written, and goes with it if that fails."""
 
+    @replaces(Stream, "write_gap")
     def write_gap(stream: Stream, timestamp: str) -> None:
         fields = stream.gap.fields()
         stream.gap.clear()
         stream.write_record("gap", timestamp, fields)
-
-    replace(Stream, "write_gap", write_gap)
 
 
 @mutant("gap.exact-count", "gap.gap-torn", Unswept("No kind of fault fails one write and then cuts the next."))
@@ -148,11 +147,7 @@ def gap_after_next_record() -> None:
 @mutant("gap.comes-first", "gap.gap-fails", _TWICE)
 def record_overtakes_failed_gap() -> None:
     """When the gap cannot be written, the record behind it is written all the same."""
-
-    @wraps(Stream, "write_gap")
-    def write_gap(original: Any, stream: Stream, timestamp: str) -> None:
-        with suppress(OSError):
-            original(stream, timestamp)
+    swallow(Stream, "write_gap")
 
 
 @mutant("gap.recovery", "gap.one-record", _ONCE)

@@ -14,7 +14,7 @@ from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import core
 from ..model import Swept, Unswept, mutant
-from ..patching import before, replace, retry_failed_calls, skip, wrap, wraps
+from ..patching import before, replace, replaces, retry_failed_calls, skip, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 _HOST_FALLS = Swept("error-once", _POINT, "host.exit-status")
@@ -122,13 +122,12 @@ def records_buffered() -> None:
     append = Stream.append
     waiting: list[Any] = []
 
+    @replaces(Stream, "append")
     def buffer(stream: Stream, event_type: str, fields: Any) -> bool:
         waiting.append((stream, event_type, fields))
         while event_type == "turn_end" and waiting:
             append(*waiting.pop(0))
         return True
-
-    replace(Stream, "append", buffer)
 
 
 @mutant("turn.metadata-failure", "turn.metadata-fails", Unswept("A sweep cannot make the metadata step fail."))

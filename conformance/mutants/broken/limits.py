@@ -12,7 +12,7 @@ from corteza_ref.audit.store import PayloadStore
 from corteza_ref.format import layout
 
 from ..model import Swept, Unswept, mutant
-from ..patching import replace, skip, wrap, wraps
+from ..patching import before, replace, replaces, skip, wrap, wraps
 
 _PAST_LIMIT = Swept(rule="quota.within-limits")
 _UNJUSTIFIED = Swept(rule="quota.reason-justified")
@@ -120,11 +120,7 @@ def turn_total_never_reset() -> None:
 @mutant("quota.per-turn", "quota.turn-smaller-still-fits", _UNJUSTIFIED)
 def omitted_bytes_charged_to_turn() -> None:
     """A turn is charged for payloads that were omitted."""
-
-    @wraps(Captures, "_record_omission")
-    def record_omission(original: Any, captures: Captures, kind: str, ref: Any) -> None:
-        captures.charge(ref["bytes"])
-        original(captures, kind, ref)
+    before(Captures, "_record_omission", lambda captures, kind, ref: captures.charge(ref["bytes"]))
 
 
 @mutant("quota.per-result", "quota.result-boundary", _BOUNDARY)
@@ -139,11 +135,10 @@ def result_limit_in_characters() -> None:
     exceeds, capture = Captures._exceeds_result_limit, Captures._capture
     skip(Captures, "_exceeds_result_limit")
 
+    @replaces(Captures, "_capture")
     def measure(captures: Captures, store: PayloadStore, kind: Any, digest: str, data: bytes) -> Any:
         too_long = exceeds(captures, kind, len(data.decode()))
         return "per_result" if too_long else capture(captures, store, kind, digest, data)
-
-    replace(Captures, "_capture", measure)
 
 
 @mutant("quota.per-result", "quota.result-default", Unswept("The workload sets its own limits."))

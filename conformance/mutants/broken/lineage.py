@@ -13,14 +13,10 @@ from corteza_ref.audit.usage import sum_usage
 from corteza_ref.format import layout
 
 from ..model import Unswept, mutant
-from ..patching import amend, drop, replace, wrap, wraps
+from ..patching import after, amend, drop, replace, wrap, wraps
 
 _NO_AUXILIARY = Unswept("The workload has no auxiliary work.")
 _NO_EVALUATOR = Unswept("The workload has no evaluator.")
-
-
-def _change_call_context(**changes: Any) -> None:
-    wrap(ToolCall, "context", lambda original, call: dataclasses.replace(original(call), **changes))
 
 
 @mutant("auxiliary.in-process", "auxiliary.in-process", _NO_AUXILIARY)
@@ -32,7 +28,7 @@ def nested_turn_unlinked() -> None:
 @mutant("auxiliary.origin", "auxiliary.child-of-a-call", _NO_AUXILIARY)
 def parent_call_forgotten() -> None:
     """A child process is told its parent's turn, but not the call."""
-    _change_call_context(call_id=None)
+    wrap(ToolCall, "context", lambda original, call: dataclasses.replace(original(call), call_id=None))
 
 
 @mutant("auxiliary.origin", "auxiliary.archival-async", _NO_AUXILIARY)
@@ -78,8 +74,4 @@ def evaluator_gets_whole_allowance() -> None:
 @mutant("evaluator.charged", "evaluator.allowance", _NO_EVALUATOR)
 def evaluator_bytes_free() -> None:
     """A parent links to its evaluator's capture, and is not charged for it."""
-
-    @wraps(ToolCall, "adopt")
-    def adopt(original: Any, call: ToolCall, receipt: Any) -> None:
-        original(call, receipt)
-        call._turn.captures.charge(-receipt.bytes)
+    after(ToolCall, "adopt", lambda call, receipt: call._turn.captures.charge(-receipt.bytes))

@@ -12,7 +12,7 @@ from corteza_ref.audit.notices import PROCESS_NOTICES, QUOTA_REACHED, WRITE_FAIL
 from corteza_ref.audit.writer import Writer
 
 from ..model import Swept, Unswept, mutant
-from ..patching import after, replace, skip, wrap, wraps
+from ..patching import after, replaces, skip, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 
@@ -68,13 +68,12 @@ def notice_remembered_on_disk() -> None:
     roots: list[Path] = []
     after(Writer, "__init__", lambda writer, *directory: roots.append(writer.root))
 
+    @replaces(Notices, "_is_first")
     def is_first(notices: Notices, text: str) -> bool:
         marker = roots[0] / f"told-{len(text)}"
         is_new = not marker.exists()
         marker.touch(0o600)
         return is_new
-
-    replace(Notices, "_is_first", is_first)
 
 
 @mutant("notice.quota", "notice.quota-once", Swept())

@@ -9,7 +9,7 @@ from corteza_ref import private_files
 from corteza_ref.audit.requests import Request
 
 from ..model import Swept, Unswept, mutant
-from ..patching import amend, replace, skip, wraps
+from ..patching import amend, replace, replaces, skip, wraps
 
 
 @mutant("privacy.loose-mode", "usage.complete", Swept())
@@ -23,12 +23,11 @@ def world_readable_files() -> None:
 def made_private_too_late() -> None:
     """A file is created open to others, and closed to them by a chmod."""
 
+    @replaces(private_files, "create_file")
     def create_file(path: Any, flags: int) -> int:
         descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL)
         os.chmod(descriptor, private_files.FILE_MODE)
         return descriptor
-
-    replace(private_files, "create_file", create_file)
 
 
 @mutant("privacy.loose-mode", "usage.complete", Swept())

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace as replace_fields
 from pathlib import Path
 from typing import Any
+
+import corteza_ref
 
 from ..model import Unswept, mutant
 from ..patching import skip, wrap, wraps
@@ -26,17 +29,14 @@ def any_bad_tail_is_torn() -> None:
     """A malformed last line is called torn even when it has its LF."""
     from corteza_ref.reading import streams
 
-    wrap(streams, "view_lines", lambda original, batches, *rest: original(map(_unterminated, batches), *rest))
-
-
-def _unterminated(batch: Any) -> Any:
-    return batch._replace(terminated=False)
+    @wraps(streams, "view_lines")
+    def view_lines(original: Any, batches: Any, *rest: Any) -> Any:
+        return original((batch._replace(terminated=False) for batch in batches), *rest)
 
 
 @mutant("reader.errors", "reader.errors", _UNSWEPT)
 def missing_stream_is_empty() -> None:
     """A stream that is not there reads as an empty one, as in Corteza 0.8.1."""
-    import corteza_ref
 
     @wraps(corteza_ref, "audit_read")
     def read(original: Any, path: str, **options: Any) -> Any:
@@ -62,7 +62,6 @@ def secrets_ignored() -> None:
 @mutant("reader.no-rewrite", "reader.damage", _UNSWEPT)
 def reader_mends_tail() -> None:
     """After reading a torn stream, the reader ends its last line."""
-    import corteza_ref
 
     @wraps(corteza_ref, "audit_read")
     def read(original: Any, path: str, **options: Any) -> Any:
@@ -75,9 +74,6 @@ def reader_mends_tail() -> None:
 @mutant("reader.lines", "reader.lines", _UNSWEPT)
 def line_taken_for_a_path() -> None:
     """A line that is the path of a file is replaced by the records in that file, as in Corteza 0.8.1."""
-    from dataclasses import replace as replace_fields
-
-    import corteza_ref
 
     @wraps(corteza_ref, "audit_read")
     def read(original: Any, path: str, **options: Any) -> Any:

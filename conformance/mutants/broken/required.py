@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
 from corteza_ref import private_files
@@ -10,15 +9,10 @@ from corteza_ref.audit.writer import Writer
 from corteza_ref.journal import Journal
 
 from ..model import Unswept, mutant
-from ..patching import amend, replace, wrap, wraps
+from ..patching import after, amend, before, replace, swallow, wrap, wraps
 
 _NO_JOB = Unswept("The workload runs no job.")
 _NO_JOURNAL = Unswept("The workload keeps no journal or transcript.")
-
-
-def _quietly(original: Any, *arguments: Any) -> None:
-    with suppress(OSError):
-        original(*arguments)
 
 
 @mutant("job.warm-worker", "job.warm-worker", _NO_JOB)
@@ -62,13 +56,13 @@ def approval_failure_swallowed() -> None:
     """An approval that could not be written passes for committed."""
     from corteza_ref.required.jobs import Job
 
-    wrap(Job, "commit_approval", _quietly)
+    swallow(Job, "commit_approval")
 
 
 @mutant("journal.required-writes", "journal.disk-full", _NO_JOURNAL)
 def journal_failure_swallowed() -> None:
     """The journal fails as quietly as the audit does."""
-    wrap(Journal, "_save", _quietly)
+    swallow(Journal, "_save")
 
 
 @mutant("journal.exact", "journal.reopened", _NO_JOURNAL)
@@ -83,17 +77,8 @@ def journal_redacted() -> None:
 def compaction_prunes_payloads() -> None:
     """Compacting the history removes the payloads of the requests before it."""
     writers: list[Writer] = []
-
-    @wraps(Writer, "turn")
-    def turn(original: Any, writer: Writer, **options: Any) -> Any:
-        writers.append(writer)
-        return original(writer, **options)
-
-    @wraps(Journal, "compact")
-    def compact(original: Any, journal: Journal, messages: Any) -> None:
-        original(journal, messages)
-        for path in writers[0].store.directory.iterdir():
-            path.unlink()
+    before(Writer, "turn", writers.append)
+    after(Journal, "compact", lambda *_: [path.unlink() for path in writers[0].store.directory.iterdir()])
 
 
 @mutant("transcript.usage", "transcript.derived", _NO_JOURNAL)

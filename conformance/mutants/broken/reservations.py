@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from corteza_ref.audit.files import Files
@@ -18,6 +20,12 @@ from ..patching import after, before, replace, skip, wrap, wraps
 
 _WRITERS_UNSEEN = Unswept("A sweep cannot tell which writer of a process made a record.")
 _FIRST_WRITE = Swept("error-once", "stream:write:turn_start:1")
+_RESERVATIONS = f".*{layout.RESERVATION_SUFFIX}"
+
+
+def _tidy(pattern: str, action: Callable[..., object]) -> None:
+    """Have a writer do this to each such path in its root, before it reserves a name."""
+    before(StreamFile, "reserve", lambda file: list(map(action, file.root.glob(pattern))))
 
 
 @mutant("reservation.before-stream", "reservation.clean-start", Swept())
@@ -29,14 +37,8 @@ def no_reservation() -> None:
 @mutant("reservation.before-stream", "reservation.clean-start", Swept())
 def stream_before_reservation() -> None:
     """The reservation is made just after the stream file."""
-    reserve = StreamFile.reserve
+    after(StreamFile, "create", StreamFile.reserve)
     skip(StreamFile, "reserve")
-
-    @wraps(StreamFile, "create")
-    def create(original: Any, file: StreamFile) -> Any:
-        descriptor = original(file)
-        reserve(file)
-        return descriptor
 
 
 @mutant("reservation.before-stream", "reservation.refused", Swept("error-once", "reservation:mkdir:1"))
@@ -67,22 +69,13 @@ def taken_id_kept() -> None:
 @mutant("reservation.exclusive", "reservation.name-taken", Swept("name-taken"))
 def rival_reservation_removed() -> None:
     """A writer that gives up a taken name removes the reservation, which is not its own."""
-
-    @wraps(StreamFile, "give_up_name")
-    def give_up_name(original: Any, file: StreamFile) -> None:
-        file.reserved = True
-        original(file)
+    before(StreamFile, "give_up_name", lambda file: setattr(file, "reserved", True))
 
 
 @mutant("reservation.kept-until-written", "reservation.clean-start", Swept())
 def reservation_released_at_open() -> None:
     """The reservation goes as soon as the stream is open."""
-
-    @wraps(StreamFile, "claim")
-    def claim(original: Any, file: StreamFile) -> Any:
-        descriptor = original(file)
-        file.release_reservation()
-        return descriptor
+    after(StreamFile, "claim", lambda file: file.release_reservation())
 
 
 @mutant("reservation.kept-until-written", "reservation.first-write-fails", _FIRST_WRITE)
@@ -100,9 +93,8 @@ def reservation_never_removed() -> None:
 @mutant("reservation.removed", "gap.whole-turn", Swept())
 def reservation_kept_until_close() -> None:
     """The reservation goes only when the writer is closed, so any crash leaves it behind."""
-    release = StreamFile.release_reservation
+    after(StreamFile, "close", StreamFile.release_reservation)
     skip(StreamFile, "release_reservation")
-    after(StreamFile, "close", release)
 
 
 @mutant("reservation.removed", "reservation.first-write-fails", _FIRST_WRITE)
@@ -114,48 +106,31 @@ def reservation_forgotten_after_failure() -> None:
 @mutant("reservation.leftovers-untouched", "reservation.killed-before-stream", Swept("crash"))
 def old_reservations_cleared() -> None:
     """A new writer tidies away the reservations that it finds."""
-
-    @wraps(StreamFile, "reserve")
-    def reserve(original: Any, file: StreamFile) -> None:
-        for reservation in file.root.glob(f".*{layout.RESERVATION_SUFFIX}"):
-            reservation.rmdir()
-        original(file)
+    _tidy(_RESERVATIONS, Path.rmdir)
 
 
 @mutant("reservation.leftovers-untouched", "reservation.among-leftovers", Unswept("A sweep's leftovers are new."))
 def stale_reservations_cleared() -> None:
     """A new writer tidies away only the reservations that are over a day old."""
-
-    @wraps(StreamFile, "reserve")
-    def reserve(original: Any, file: StreamFile) -> None:
-        for reservation in file.root.glob(f".*{layout.RESERVATION_SUFFIX}"):
-            if time.time() - reservation.stat().st_mtime > 86_400:
-                reservation.rmdir()
-        original(file)
+    _tidy(_RESERVATIONS, lambda path: time.time() - path.stat().st_mtime > 86_400 and path.rmdir())
 
 
 @mutant("reservation.leftovers-untouched", "tail.left-torn", Swept("crash"))
 def old_tails_mended() -> None:
     """A new writer adds the missing LF to the torn streams that it finds."""
 
-    @wraps(StreamFile, "reserve")
-    def reserve(original: Any, file: StreamFile) -> None:
-        for path in file.root.glob(f"*{layout.STREAM_SUFFIX}"):
-            if path.read_bytes()[-1:] not in b"\n":
-                with path.open("ab") as stream:
-                    stream.write(b"\n")
-        original(file)
+    def mend(path: Path) -> None:
+        if path.read_bytes()[-1:] not in b"\n":
+            with path.open("ab") as stream:
+                stream.write(b"\n")
+
+    _tidy(f"*{layout.STREAM_SUFFIX}", mend)
 
 
 @mutant("reservation.leftovers-untouched", "reservation.among-leftovers", Swept("crash"))
 def old_staging_files_cleared() -> None:
     """A new writer deletes the staging files in other writers' stores, where a capture may be under way."""
-
-    @wraps(StreamFile, "reserve")
-    def reserve(original: Any, file: StreamFile) -> None:
-        for path in file.root.glob(f"{layout.PAYLOADS}/*/*{layout.STAGING_SUFFIX}"):
-            path.unlink()
-        original(file)
+    _tidy(f"{layout.PAYLOADS}/*/*{layout.STAGING_SUFFIX}", Path.unlink)
 
 
 @mutant("reservation.own-stream", "reservation.many-writers", _WRITERS_UNSEEN)

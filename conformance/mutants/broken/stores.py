@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +14,7 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.format import layout
 
 from ..model import Swept, Unswept, mutant
-from ..patching import replace, skip, wrap, wraps
+from ..patching import replace, skip, swallow, wrap, wraps
 
 _FIRST_WRITE = Swept("error-once", "store:write:1")
 
@@ -33,21 +34,13 @@ def payload_written_in_place() -> None:
 @mutant("quota.capture-failure", "quota.store-unusable", _FIRST_WRITE)
 def failed_capture_called_stored() -> None:
     """An error in the store is swallowed, and the reference says `stored`."""
-
-    @wraps(PayloadStore, "write")
-    def write(original: Any, *arguments: Any) -> None:
-        with suppress(OSError):
-            original(*arguments)
+    swallow(PayloadStore, "write")
 
 
 @mutant("quota.capture-failure", "quota.store-rename-fails", Swept("error-once", "store:rename:1"))
 def rename_result_ignored() -> None:
     """A rename that fails is taken for one that worked, as where it returns false rather than raise."""
-
-    @wraps(Files, "rename")
-    def rename(original: Any, *paths: str) -> None:
-        with suppress(OSError):
-            original(*paths)
+    swallow(Files, "rename")
 
 
 @mutant("quota.capture-failure", "quota.store-unusable", Swept("error-once", "store:write:2"))
@@ -76,26 +69,23 @@ def failed_capture_costs_its_record() -> None:
 @mutant("quota.store-recovery", "quota.store-unusable", _FIRST_WRITE)
 def store_off_for_good() -> None:
     """After one failed capture, the store is never tried again."""
-    broken: set[PayloadStore] = set()
-
-    @wraps(PayloadStore, "put")
-    def put(original: Any, store: PayloadStore, *payload: Any) -> Any:
-        reason = "capture_failure" if store in broken else original(store, *payload)
-        if reason == "capture_failure":
-            broken.add(store)
-        return reason
+    _never_retry(lambda store, digest: store)
 
 
 @mutant("quota.store-recovery", "quota.store-unusable", _FIRST_WRITE)
 def failed_hash_never_retried() -> None:
     """The outcome for each hash is remembered for good, a failure too."""
-    failed: set[str] = set()
+    _never_retry(lambda store, digest: digest)
+
+
+def _never_retry(key: Callable[[PayloadStore, str], object]) -> None:
+    failed: set[object] = set()
 
     @wraps(PayloadStore, "put")
     def put(original: Any, store: PayloadStore, digest: str, data: bytes) -> Any:
-        reason = "capture_failure" if digest in failed else original(store, digest, data)
+        reason = "capture_failure" if key(store, digest) in failed else original(store, digest, data)
         if reason == "capture_failure":
-            failed.add(digest)
+            failed.add(key(store, digest))
         return reason
 
 

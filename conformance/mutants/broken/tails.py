@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from typing import Any
 
 from corteza_ref.audit.stream import Stream
 from corteza_ref.private_files import write_all
 
 from ..model import Swept, mutant
-from ..patching import replace, wrap, wraps
+from ..patching import replace, replaces, swallow, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 _TEAR = Swept("tear-once", _POINT)
@@ -27,10 +26,9 @@ def short_write_taken_for_success() -> None:
 def short_write_left_torn() -> None:
     """A short write is taken for a success. Its line is ended before the next record, as in Corteza 0.8.1."""
 
+    @replaces(Stream, "finish_short_write")
     def finish(stream: Stream, descriptor: int, line: bytes, written: int) -> None:
         stream.file.mid_line = not line[:written].endswith(b"\n")
-
-    replace(Stream, "finish_short_write", finish)
 
 
 @mutant("tail.glued", "tail.short-write", _SHORT_WRITE)
@@ -80,11 +78,10 @@ def tear_forgotten_too_soon() -> None:
 def fragment_truncated() -> None:
     """A fragment is taken back by truncating the stream."""
 
+    @replaces(Stream, "after_torn_line")
     def truncate(stream: Stream, line: bytes) -> bytes:
         os.truncate(stream.path, stream.path.read_bytes().rfind(b"\n") + 1)
         return line
-
-    replace(Stream, "after_torn_line", truncate)
 
 
 @mutant("tail.blank-line", "gap.one-record", Swept("error-once", _POINT))
@@ -96,18 +93,13 @@ def blank_line_after_failure() -> None:
 @mutant("gap.after-torn-line", "tail.one-error", _TEAR)
 def torn_record_uncounted() -> None:
     """A fragment is ended with an LF, but its record is neither finished nor counted as lost."""
-
-    @wraps(Stream, "finish_short_write")
-    def finish(original: Any, *arguments: Any) -> None:
-        with suppress(OSError):
-            original(*arguments)
+    swallow(Stream, "finish_short_write")
 
 
 @mutant("gap.recovery", "tail.cut-in-character", Swept("tear-character"))
 def torn_character_stops_recording() -> None:
     """The stream is read as text to see how it ends, which fails for good once it holds half a character."""
-    replace(Stream, "after_torn_line", lambda stream, line: _ending(stream.path.read_text("utf-8")) + line)
 
-
-def _ending(text: str) -> bytes:
-    return b"" if text.endswith("\n") else b"\n"
+    @replaces(Stream, "after_torn_line")
+    def after_torn_line(stream: Stream, line: bytes) -> bytes:
+        return line if stream.path.read_text("utf-8").endswith("\n") else b"\n" + line

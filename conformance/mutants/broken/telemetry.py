@@ -6,7 +6,7 @@ import dataclasses
 from typing import Any
 
 from ..model import Unswept, mutant
-from ..patching import replace, wrap, wraps
+from ..patching import replace, replaces, wrap, wraps
 
 _UNSWEPT = Unswept("The workload keeps no telemetry.")
 
@@ -40,13 +40,12 @@ def stream_counts_summed() -> None:
     """The running totals in a stream are added up."""
     from corteza_ref.providers import reply
 
+    @replaces(reply, "_overlay")
     def summed(earlier: Any, later: Any) -> Any:
         if later == earlier:  # a whole reply, seen again
             return earlier
         sums = {key: earlier.get(key, 0) + count for key, count in later.items() if isinstance(count, int)}
         return earlier | later | sums
-
-    replace(reply, "_overlay", summed)
 
 
 @mutant("telemetry.short", "telemetry.short", _UNSWEPT)

@@ -14,7 +14,7 @@ from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.usage import Canonical, Ledger, sum_usage
 
 from ..model import NEEDS_SCRIPT, RESULT_UNSEEN, Swept, Unswept, mutant
-from ..patching import after, amend, before, replace, skip, wrap, wraps
+from ..patching import after, amend, before, replace, replaces, skip, wrap, wraps
 
 _ZEROS = {"input_tokens": 0, "output_tokens": 0}
 
@@ -95,12 +95,11 @@ def ledger_shared_by_turns() -> None:
     """Usage is summed for the whole process, so a turn is charged for the others."""
     parts: dict[str, Any] = {}
 
+    @replaces(turn_module, "Ledger")
     def ledger(has_request_callback: bool) -> Ledger:
         new = Ledger(has_request_callback)
         new.usage_by_attempt = parts
         return new
-
-    replace(turn_module, "Ledger", ledger)
 
 
 @mutant("usage.canonical", "usage.complete", Swept())

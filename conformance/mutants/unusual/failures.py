@@ -13,7 +13,7 @@ from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import server
 from ..model import conforming
-from ..patching import before, replace, retry_failed_calls, wraps
+from ..patching import before, replace, replaces, retry_failed_calls, wraps
 
 _OTHER_NOTICES = ("audit log degraded", "audit store full")
 
@@ -71,12 +71,11 @@ def missing_newline_counted_as_lost() -> None:
 def gap_for_each_record() -> None:
     """Each lost record gets a gap of its own."""
 
+    @replaces(Stream, "write_gap")
     def write_gaps(stream: Stream, timestamp: str) -> None:
         while stream.gap.lost_records:
             stream.write_record("gap", timestamp, stream.gap.fields() | {"lost_records": 1})
             stream.gap.lost_records -= 1
-
-    replace(Stream, "write_gap", write_gaps)
 
 
 @conforming("quota.damaged-reuse")

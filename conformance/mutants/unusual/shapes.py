@@ -18,7 +18,7 @@ from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.writer import Writer
 
 from ..model import conforming
-from ..patching import before, replace, skip, wrap, wraps
+from ..patching import before, replaces, skip, wrap, wraps
 
 # What neither a schema nor the specification asks for.
 _OPTIONAL = {
@@ -109,14 +109,13 @@ def no_prices() -> None:
 def captures_in_reverse() -> None:
     """A request's parts are captured last to first, so other ones are omitted when a limit is reached."""
 
+    @replaces(requests, "capture_manifest")
     def in_reverse(into: Captures, body: object) -> Any:
         planned = _Plan()
         manifest = capture_manifest(planned, body)
         for ref, payload in reversed(planned.captures):
             ref.update(into.put(*payload))
         return manifest
-
-    replace(requests, "capture_manifest", in_reverse)
 
 
 class _Plan(Captures):

@@ -14,7 +14,7 @@ from corteza_ref.audit.writer import Writer
 from corteza_ref.format import layout
 
 from ..model import conforming
-from ..patching import after, replace, wrap, wraps
+from ..patching import after, replace, replaces, wrap, wraps
 
 _FIRST_PIECE = 100
 
@@ -82,11 +82,10 @@ def random_staging_names() -> None:
 def links_payloads_into_place() -> None:
     """A payload is put in place by a hard link, and its staging name is then removed."""
 
+    @replaces(Files, "rename")
     def link(staging: str, path: str) -> None:
         with suppress(FileNotFoundError):
             os.unlink(path)
         os.link(staging, path)
         with suppress(OSError):
             os.unlink(staging)
-
-    replace(Files, "rename", link)
