@@ -16,6 +16,7 @@ from msgspec import structs
 
 from corteza_ref.format.lines import LimitError, MalformedError, parse_json
 
+from ..evidence.fragments import object_or_none
 from ..faults.subject import Subject
 from ..wording import clip, ending
 from . import protocol
@@ -73,8 +74,9 @@ class Client:
         self._send(command)
         for _ in range(_MAX_EFFECTS):
             message = self._receive(timeout or self._step_timeout)
+            if "result" in message and (flaw := protocol.flaw_in_result(command, message["result"], self._profiles)):
+                raise self._diagnosis("adapter-bad-message", f"The answer to `{self._command}` is not valid: {flaw}")
             if "effect" not in message:
-                self._validate_result(command, message)
                 return message
             if perform is None:
                 raise self._diagnosis(
@@ -145,15 +147,11 @@ class Client:
             raise self._diagnosis("adapter-bad-message", f"{_quoted(line)} is no answer to `{self._command}`: {flaw}")
         return message
 
-    def _validate_result(self, command: Message, message: Message) -> None:
-        if "result" in message and (flaw := protocol.flaw_in_result(command, message["result"], self._profiles)):
-            raise self._diagnosis("adapter-bad-message", f"The answer to `{self._command}` is not valid: {flaw}")
-
     def _diagnose_noise(self, line: bytes) -> NoReturn:
         """A launcher's banner may open with a blank line, so what follows is shown too."""
         lines = [line]
         while len(lines) < _NOISE_LINES and (later := self._late_line(_POLL_SECONDS)) is not None:
-            if _as_object(later) is not None:
+            if object_or_none(later) is not None:
                 break
             lines.append(later)
         self.conversation += [b"< " + each[:_SHOWN_BYTES] for each in lines[1:]]
@@ -185,7 +183,7 @@ class Client:
 
     def _diagnose_unterminated(self) -> None:
         rest = bytes(self._pipes.unterminated).removeprefix(codecs.BOM_UTF8)
-        if _as_object(rest) is not None:
+        if object_or_none(rest) is not None:
             raise self._diagnosis(
                 "adapter-no-newline", f"The answer to `{self._command}` has no LF at its end: {_quoted(rest)}"
             )
@@ -203,14 +201,6 @@ class Client:
     def _diagnosis(self, code: str, message: str) -> AdapterError:
         last_lines = self.stderr.splitlines()[-_STDERR_LINES:]
         return AdapterError(code, message, "\n".join(clip(line, _QUOTED_CHARS) for line in last_lines))
-
-
-def _as_object(line: bytes) -> Message | None:
-    try:
-        value = parse_json(line)
-    except MalformedError:
-        return None
-    return value if isinstance(value, dict) else None
 
 
 def _quoted(line: bytes) -> str:

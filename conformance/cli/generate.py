@@ -43,7 +43,7 @@ def command(out: str, seed: int, turns: int, faults: tuple[str, ...], secrets: b
     Example:
       corteza-conformance generate sample --seed 1 --turns 200 --fault torn-tail --fault gap=0.05
     """
-    with progress("Generating", total=turns) as bar:
+    with progress("Generating") as bar:
         try:
             summary = generate(
                 out, seed=seed, turns=turns, faults=faults, secrets=secrets, root=root, progress=bar.show

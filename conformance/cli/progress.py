@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TextIO
 
@@ -24,10 +24,9 @@ _wanted = ContextVar("progress", default=True)
 
 
 class Bar:
-    """Draws only when it is advanced. It has no thread, because its callers fork."""
+    """Draws only when it is told of progress. It has no thread, because its callers fork."""
 
-    def __init__(self, title: str, total: int | None) -> None:
-        self.total = total
+    def __init__(self, title: str) -> None:
         self._title = title
         self._done = 0
         self._stderr = sys.stderr  # the scheduler redirects it later
@@ -36,45 +35,36 @@ class Bar:
         self._due = self._began + wait if _wanted.get() else float("inf")
         self._display: Progress | None = None
 
-    def advance(self, steps: int = 1, label: str = "") -> None:
-        self._done += steps
+    def show(self, done: int, total: int, label: str = "") -> None:
+        self._done = done
         if time.monotonic() < self._due:
             return
         label = printable(redact(label))
         if not self._stderr.isatty():
             self._due = time.monotonic() + LINE_SECONDS
-            self._print_line(label)
+            self._print_line(total, label)
             return
         self._due = time.monotonic() + REDRAW_SECONDS
         display = self._display = self._display or _start_display(self._title, self._stderr)
-        display.update(display.task_ids[0], total=self.total, completed=self._done, label=label, refresh=True)
+        display.update(display.task_ids[0], total=total, completed=self._done, label=label, refresh=True)
 
     def step(self, total: int, label: str) -> None:
         """One more is done, of a total that is known only once the work has begun."""
         self.show(self._done + 1, total, label)
 
-    def show(self, done: int, total: int, label: str = "") -> None:
-        self.total = total
-        self.advance(done - self._done, label)
-
     def close(self) -> None:
         if self._display:
             self._display.stop()
 
-    def _print_line(self, label: str) -> None:
-        share = f"{self._done * 100 // self.total}%" if self.total else f"{self._done:,} done"
+    def _print_line(self, total: int, label: str) -> None:
+        share = f"{self._done * 100 // total}%" if total else f"{self._done:,} done"
         line = f"{self._title}: {share} after {time.monotonic() - self._began:.0f} s"
         with suppress(OSError):  # a log that cannot be written changes no verdict
             print(f"{line}, at {label}" if label else line, file=self._stderr, flush=True)
 
 
-@contextmanager
-def progress(title: str, total: int | None = None) -> Iterator[Bar]:
-    bar = Bar(title, total)
-    try:
-        yield bar
-    finally:
-        bar.close()
+def progress(title: str) -> closing[Bar]:
+    return closing(Bar(title))
 
 
 @contextmanager

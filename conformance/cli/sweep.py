@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 from msgspec import structs
 
@@ -65,18 +67,11 @@ def _pattern(context: click.Context, parameter: click.Parameter, value: str) -> 
 def command(
     program: Program,
     settings: Settings,
-    ignore_stdout: bool,
     write_notice: str,
     quota_notice: str,
     notice_file: str | None,
-    exhaustive: bool,
-    max_runs: int | None,
-    budget: float | None,
-    gateways: tuple[str, ...],
-    seed: int,
-    point: str | None,
-    timeout: float | None,
     last_failed: bool,
+    **given: Any,
 ) -> None:
     """Fault the writes of an unmodified program.
 
@@ -93,24 +88,15 @@ def command(
       corteza-conformance sweep -- node host.js --audit-dir {dir}
       corteza-conformance sweep --scenario 'tear-*' --point stream:write:3 -- python host.py
     """
-    if exhaustive and max_runs:
+    options = Options(**given)
+    if options.exhaustive and options.max_runs:
         raise click.UsageError("--exhaustive does not go with --max-runs. Bound it with --budget.")
     program = structs.replace(program, notices=Notices(write_notice, quota_notice), notice_file=notice_file)
-    options = Options(
-        max_runs=max_runs,
-        exhaustive=exhaustive,
-        budget=budget,
-        gateways=gateways,
-        seed=seed,
-        point=point,
-        timeout=timeout,
-        ignore_stdout=ignore_stdout,
-    )
     failures = LastFailed("sweep", program.command)
     if last_failed:
         settings = failures.narrow(settings, ABOUT)
-    times = "several times" if point else "many times"
+    times = "several times" if options.point else "many times"
     click.echo(f"The command will run {times}. Whatever else it does will happen each time.", err=True)
     with progress("Sweeping") as bar:
         examination = sweep(program, options, settings, bar.step)
-    conclude(examination, settings, known_keys=ABOUT, on_report=(lambda report: None) if point else failures.remember)
+    conclude(examination, settings, known_keys=ABOUT, on_report=None if options.point else failures.remember)

@@ -29,7 +29,7 @@ def conclude(
     settings: Settings,
     *,
     known_keys: Collection[str] | None = None,
-    on_report: Callable[[Report], None] = lambda report: None,
+    on_report: Callable[[Report], None] | None = None,
 ) -> NoReturn:
     """Grade, write, print and exit. `known_keys` are all the scenario ids or kinds of fault that exist."""
     if settings.write_baseline:
@@ -45,7 +45,8 @@ def conclude(
             report = grade(examination, settings, known_keys=known_keys)
         else:
             report.notes.append(redact(f"Full report: {os.path.join(settings.report_dir, 'report.html')}"))
-    on_report(report)
+    if on_report:
+        on_report(report)
     emit(_for_screen(report) if settings.format == "text" else render(report, settings.format))
     sys.exit(report.exit_status)
 

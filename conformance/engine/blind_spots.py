@@ -37,7 +37,8 @@ def of_files(unseen: Mapping[str, str]) -> Iterator[BlindSpot]:
     for place, noun in _FILES.items():
         if path := next((path for path in unseen if place_of(path) == place), None):
             why, _, remedy = unseen[path].rpartition("; ")
-            yield BlindSpot("not-observable", f"{noun} could not be faulted: {why}.", _sentence(remedy), path)
+            hint = f"{remedy[:1].upper()}{remedy[1:]}."
+            yield BlindSpot("not-observable", f"{noun} could not be faulted: {why}.", hint, path)
 
 
 def of_comparisons(expected: Sequence[Expected], *, compares_stdout: bool) -> Iterator[BlindSpot]:
@@ -51,7 +52,3 @@ def of_comparisons(expected: Sequence[Expected], *, compares_stdout: bool) -> It
     if compares_stdout and any(each.stdout is None for each in expected):
         message = "Clean runs print different things, so stdout was not compared."
         yield BlindSpot("stdout-not-compared", message, f"{_SAME_WORK}, or pass --ignore-stdout.", rule=HOST_OUTPUT.id)
-
-
-def _sentence(words: str) -> str:
-    return f"{words[:1].upper()}{words[1:]}."

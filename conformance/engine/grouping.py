@@ -33,7 +33,7 @@ class FindingGroups:
         self._firsts: defaultdict[tuple[object, ...], list[Finding]] = defaultdict(list)
 
     def case(self, kind: str) -> Case:
-        return self.cases.setdefault(kind, Case(name=kind, baseline_key=kind, about=ABOUT.get(kind, "")))
+        return self.cases.setdefault(kind, Case(name=kind, about=ABOUT.get(kind, "")))
 
     def add(self, outcome: Outcome, without_fault: Collection[Finding] = ()) -> None:
         """What a clean run shows too is not laid on a fault. If the clean run has a case, only that case lists it."""

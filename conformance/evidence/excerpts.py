@@ -7,9 +7,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from corteza_ref.format.lines import TOO_LONG, Batch, MalformedError, parse_json, read_batches
+from corteza_ref.format.lines import TOO_LONG, Batch, read_batches
 
 from ..model.results import Excerpt, Finding
+from .fragments import object_or_none
 from .snapshot import Snapshot
 
 LINES_BEFORE, LINES_AFTER = 2, 1
@@ -59,7 +60,7 @@ def _read_lines(batches: Iterable[Batch], numbers: set[int]) -> dict[int, tuple[
         while wanted and wanted[-1] < batch.first_line + len(batch.lines):
             number = wanted.pop()
             raw = batch.lines[number - batch.first_line]
-            lines[number] = (_clipped(raw), _is_damaged(raw))
+            lines[number] = (_clipped(raw), object_or_none(raw) is None)
         if not wanted:
             break
     return lines
@@ -81,10 +82,3 @@ def _without_long_texts(raw: bytes) -> bytes:
         size = match.end(1) - match.start(1)
         kept += (match[1] if size <= _LONGEST_TEXT_BYTES else f"… ({size:,} bytes)".encode()) + match[2]
     return bytes(kept)
-
-
-def _is_damaged(raw: bytes) -> bool:
-    try:
-        return not isinstance(parse_json(raw), dict)
-    except MalformedError:
-        return True

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import deque
 from itertools import islice
+from typing import Any
 
-from corteza_ref.format.lines import MalformedError, parse_json, parse_record, rewrites
+from corteza_ref.format.lines import MalformedError, parse_json, record_or_none, rewrites
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _RECORD_START = re.compile(rb'\{\s*"(?:version|type|ts|stream_id)"')
@@ -45,16 +46,17 @@ def glued_at(line: bytes) -> int | None:
     """Find the offset of a record that shares a malformed line with other bytes."""
     starts = (match.start() for match in _RECORD_START.finditer(line, 1))
     for start in [*islice(starts, 1), *deque(starts, _MAX_STARTS_TRIED)]:
-        if _is_record(line[start:]) or _is_record(line[:start]):
+        if any("stream_id" in (record_or_none(part) or ()) for part in (line[start:], line[:start])):
             return start
     return None
 
 
-def _is_record(data: bytes) -> bool:
+def object_or_none(line: bytes) -> dict[str, Any] | None:
     try:
-        return "stream_id" in parse_record(data)
+        value = parse_json(line)
     except MalformedError:
-        return False
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def is_whole(line: bytes) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from ..evidence.schemas import violation
+from ..evidence.served import json_object
 from ..faults.abilities import flaw_in
 from ..rules.catalogue import current_id
 from ..scenarios.library import LIBRARY
@@ -127,9 +128,5 @@ def _effects_due(command: str, outcomes: list[dict[str, Any]]) -> list[str]:
 
 
 def _is_request_body(body: str) -> bool:
-    try:
-        return "messages" in (parsed := json.loads(body)) and bool(
-            msgspec.convert(parsed["messages"], list[dict[str, Any]])
-        )
-    except (ValueError, TypeError):
-        return False
+    messages = (json_object(body) or {}).get("messages")
+    return isinstance(messages, list) and bool(messages) and all(isinstance(each, dict) for each in messages)

@@ -73,7 +73,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 def place_of(command: Command, case: Case) -> str | None:
     """What a baseline calls this case. Checked paths have no name there."""
-    return None if command == "check" else case.baseline_key or case.name
+    return None if command == "check" else case.name
 
 
 def key_of(command: Command, rule: str, case: Case) -> Key:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from corteza_ref.audit.settings import Limits
 
@@ -15,6 +16,7 @@ from .line_buffer import Line, LineBuffer, tear
 from .workload import begin
 
 Place = Line | Path | LineBuffer
+P = TypeVar("P", bound=Place)
 
 
 class FaultContext:
@@ -90,10 +92,6 @@ class FaultContext:
         act.leave_unresolved()
         return self.expect("turn.unresolved", self.find("turn_start"))
 
-    def expect(self, rule: str, line: Line) -> Line:
-        self.expect_at(rule, line)
-        return line
-
     def expect_hole(self, rule: str, line: Line) -> Line:
         """Expect a finding on a line that may stand for any record that is missed later in the stream."""
         self.buffer.has_holes = True
@@ -104,32 +102,23 @@ class FaultContext:
         if not self.buffer.has_holes:
             return self.expect(rule, line)
         for possible in (rule, "gap.covers-missing", "gap.after-torn-line"):
-            self.expect_at(possible, line, required=False)
+            self.expect(possible, line, required=False)
         return line
 
-    def expect_at(self, rule: str, place: Place, number: int | None = None, *, required: bool = True) -> Place:
+    def expect(self, rule: str, place: P, number: int | None = None, *, required: bool = True) -> P:
         """`number` is for a line of a file that is no stream."""
-
-        def answer() -> None:
-            where = self.locate(place, path)
-            self.generator.answers.finding(rule, where["path"], where["line"] or number, required=required)
-
-        path = self.path_of(place)
-        self.generator.on_settling.append(answer)
+        answers = self.generator.answers
+        self._on_settling(place, lambda path, line: answers.finding(rule, path, line or number, required=required))
         return place
 
-    def path_of(self, place: Place) -> str:
-        if isinstance(place, Line):
-            return next(session.buffer.path for session in self.generator.sessions if place in session.buffer.lines)
-        return place.path if isinstance(place, LineBuffer) else self.generator.relative(place)
-
-    @staticmethod
-    def locate(place: Place, path: str) -> dict[str, Any]:
-        return {"path": path, "line": place.number if isinstance(place, Line) else None}
-
     def list_under(self, section: str, place: Place, **fields: str) -> None:
-        """Add an entry to a list of the answers, once the place has its line number."""
-        path = self.path_of(place)
-        self.generator.on_settling.append(
-            lambda: self.generator.answers.add(section, {**fields, **self.locate(place, path)})
-        )
+        answers = self.generator.answers
+        self._on_settling(place, lambda path, line: answers.add(section, {**fields, "path": path, "line": line}))
+
+    def _on_settling(self, place: Place, answer: Callable[[str, int | None], None]) -> None:
+        """Give an answer once the place has its line number."""
+        if isinstance(place, Line):
+            path = next(session.buffer.path for session in self.generator.sessions if place in session.buffer.lines)
+        else:
+            path = place.path if isinstance(place, LineBuffer) else self.generator.relative(place)
+        self.generator.on_settling.append(lambda: answer(path, place.number if isinstance(place, Line) else None))

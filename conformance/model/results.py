@@ -77,8 +77,7 @@ INTERRUPTED = Problem("interrupted", "The run was interrupted, so this report is
 class Case(Struct, kw_only=True):
     """One unit of judging: a scenario, a kind of fault in a sweep, or a checked path."""
 
-    name: str
-    baseline_key: str | None = None  # a scenario id or a kind of fault; never a path or an ordinal
+    name: str  # baselines keep it, unless it is a path
     about: str = ""
     exercised: set[str] = field(default_factory=set)
     findings: list[Finding] = field(default_factory=list)

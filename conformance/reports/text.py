@@ -47,19 +47,19 @@ def render(report: Report, *, width: int = WIDTH, height: int | None = None, col
     return text if colour else unstyle(text)
 
 
-def cause_lines(report: Report, cause: Cause, width: int = WIDTH) -> list[str]:
+def cause_lines(report: Report, cause: Cause) -> list[str]:
     """One cause in full, as plain lines."""
-    return [unstyle(line) for line in _in_full(report, cause, width)[1:]]
+    return [unstyle(line) for line in _in_full(report, cause, WIDTH)[1:]]
 
 
-def finding_lines(finding: Finding, width: int = WIDTH) -> list[str]:
+def finding_lines(finding: Finding) -> list[str]:
     """One redacted finding as plain lines."""
-    return [unstyle(line) for line in _finding(finding, width)]
+    return [unstyle(line) for line in _finding(finding, WIDTH)]
 
 
-def problem_lines(problem: Problem, width: int = WIDTH, detail_lines: int = 30) -> list[str]:
+def problem_lines(problem: Problem, detail_lines: int = 30) -> list[str]:
     """One redacted problem as plain lines, with the end of its detail."""
-    return [unstyle(line) for line in _problem(problem, width, detail_lines)]
+    return [unstyle(line) for line in _problem(problem, WIDTH, detail_lines)]
 
 
 def _head(report: Report, width: int) -> list[str]:

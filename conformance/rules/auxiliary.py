@@ -194,8 +194,9 @@ def _judge_dispatch(script: Script, exchange: Exchange, judgement: Judgement) ->
         return
     if "context" not in exchange.command:
         message = "A synchronous dispatch is not in its caller's stream."
-        holds = dispatch.path == caller.stream
-        judgement.require(AUXILIARY_ARCHIVAL, holds, message, expected=caller.stream, **dispatch.place)
+        judgement.require(
+            AUXILIARY_ARCHIVAL, dispatch.path == caller.stream, message, expected=caller.stream, **dispatch.place
+        )
         return
     judgement.exercise(AUXILIARY_ARCHIVAL)
     for written in script.lines:

@@ -42,7 +42,7 @@ def require_text(judgement: Judgement, rule: Rule, line: AnyLine, key: str, text
     content = text.encode()
     expected = {"hash": sha256(content).hexdigest(), "bytes": len(content)}
     found = {name: line.get(f"{key}.{name}") for name in expected}
-    judgement.require(rule, found == expected, message, expected=expected, found=found, **line.place)
+    judgement.require_equal(rule, expected, found, message, **line.place)
 
 
 def judge_required_write(judgement: Judgement, rule: Rule, exchange: Exchange, result: dict[str, Any]) -> None:

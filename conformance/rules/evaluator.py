@@ -144,8 +144,8 @@ def _judge_records(script: Script, evaluation: _Evaluation, judgement: Judgement
     run = exchange.performed[0]
     due = _STEPS[:1] if exchange.result is None else _STEPS if "output" in run.outcome else _STEPS[::2]
     found = tuple(each.type for each in lines if each.type in due)[-len(due) :]
-    details = {"expected": due, "found": found, **(lines[0].place if lines else {})}
-    if not judgement.require(rule, found == due, "The evaluator's stream lacks this call's records.", **details):
+    place = lines[0].place if lines else {}
+    if not judgement.require_equal(rule, due, found, "The evaluator's stream lacks this call's records.", **place):
         return
     steps = {each.type: each for each in lines if each.type in due}
     start = steps["tool_capture_start"]

@@ -187,7 +187,7 @@ def _judge_preview(script: Script, exchange: Exchange, result: dict[str, Any], j
     listed = sorted(name for name in result.get("hashes", ()) if f"{store}/{name}.lock" not in exchange.before)
     found = result.get("failed", listed)
     message = "The preview does not list the payloads that are due."
-    judgement.require(EXPIRY_PREVIEW, found == expected, message, expected=expected, found=found)
+    judgement.require_equal(EXPIRY_PREVIEW, expected, found, message)
 
 
 def _judge_expiry(script: Script, exchange: Exchange, judgement: Judgement) -> set[str]:
@@ -213,7 +213,7 @@ def _judge_log(script: Script, exchange: Exchange, path: str, statuses: list[str
     if statuses and not exchange.excused:
         expected = "removed" if removed else "failed"
         message = "The last record of this payload's expiry is not what happened."
-        judgement.require(rule, statuses[-1] == expected, message, expected=expected, found=statuses[-1], path=path)
+        judgement.require_equal(rule, expected, statuses[-1], message, path=path)
 
 
 def _removed_ahead_of_log(script: Script, path: str) -> bool:
@@ -239,8 +239,12 @@ def _judge_capture(
 ) -> None:
     ref = start.record.manifest.request
     name, store = script.file_of(ref), script.relative(ref.store)
-    if any(path.startswith(store) and path.endswith(".pin") for path in exchange.before):
-        _judge_quota(script, turn, exchange, store, start, judgement)
+    quota = script.limits_given(turn).get("quota_bytes")
+    if quota is not None and any(path.startswith(store) and path.endswith(".pin") for path in exchange.before):
+        total = sum(store_sizes(exchange.after, store).values())
+        details = {"expected": f"at most {quota} bytes", "found": total, **start.place}
+        message = "With its pinned payloads, the store is past its quota."
+        judgement.require(PIN_COUNTED, total <= quota, message, **details)
     if ref.status != "stored":
         return
     if name in expired and name not in exchange.before:
@@ -255,19 +259,3 @@ def _judge_capture(
         state = f"still {age:.0f} days old" if age > 0 else f"dated {-age:.0f} days ahead"
         message = f"A new turn captured this payload again, and its file is {state}."
         judgement.require(EXPIRY_LAST_CAPTURE, abs(age) < _FRESH_DAYS, message, found=name, **start.place)
-
-
-def _judge_quota(
-    script: Script,
-    turn: ScriptedTurn,
-    exchange: Exchange,
-    store: str,
-    start: Line[records.RequestStart],
-    judgement: Judgement,
-) -> None:
-    if (quota := script.limits_given(turn).get("quota_bytes")) is not None:
-        total = sum(store_sizes(exchange.after, store).values())
-        details = {"expected": f"at most {quota} bytes", "found": total, **start.place}
-        judgement.require(
-            PIN_COUNTED, total <= quota, "With its pinned payloads, the store is past its quota.", **details
-        )

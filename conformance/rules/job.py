@@ -149,8 +149,7 @@ def _judge_outcome(script: Script, exchange: Exchange, path: str, judgement: Jud
         return
     settling = next((each for each in script.commands("settle_job") if each.command["job"] == job), None)
     status = settling.command["status"] if settling else "indeterminate"
-    details = {"expected": status, "found": outcome["status"], "path": path}
-    judgement.require(rule, outcome["status"] == status, "The job's outcome has the wrong status.", **details)
+    judgement.require_equal(rule, status, outcome["status"], "The job's outcome has the wrong status.", path=path)
     if settling:
         turns = [script.turn(settling, handle) for handle in settling.command["turns"]]
         require_derived(script, judgement, rule, outcome, turns, path=path)

@@ -73,6 +73,9 @@ class Judgement:
             self.fail(rule, message, **details)
         return holds
 
+    def require_equal(self, rule: Rule, expected: object, found: object, message: str, **details: Any) -> bool:
+        return self.require(rule, found == expected, message, expected=expected, found=found, **details)
+
     def absorb(self, other: Judgement) -> None:
         """Add another's results, keeping to the cap."""
         self.exercised |= other.exercised

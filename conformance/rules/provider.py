@@ -248,7 +248,7 @@ def _judge_ending(call: ServedCall, ending: AnyLine, judgement: Judgement) -> No
     ):
         if (recorded := ending.get(field)) is not None:
             message = f"The {field} is not what the provider sent for {call.describe()}."
-            judgement.require(rule, recorded == sent, message, expected=sent, found=recorded, **ending.place)
+            judgement.require_equal(rule, sent, recorded, message, **ending.place)
     _judge_counts(call, ending, judgement, is_final=is_complete and call.whole)
 
 

@@ -140,7 +140,7 @@ def _judge_order(activity: Activity, stream: WrittenStream, judgement: Judgement
     if not activity.is_own(reservation):
         return  # a takeover has rules of its own
     held = created = released = False
-    for call in (call for _, call in activity.calls if _touches(call, stream.path, reservation)):
+    for call in (call for _, call in activity.calls if {call.path, call.source} & {stream.path, reservation}):
         if call.path != stream.path:
             if call.injected is None and call.operation in ("mkdir", "rmdir", "rename"):
                 released = held and created and _removes(call, reservation)
@@ -161,12 +161,9 @@ def _judge_order_by_states(activity: Activity, stream: WrittenStream, judgement:
     reservation = counterpart(stream.path, "reservation")
     waiting = [state for state in activity.seen.states if stream.path in state and state[stream.path].content == b""]
     if waiting and stream.content:
-        judgement.require(
-            RESERVATION_KEPT_UNTIL_WRITTEN,
-            all(reservation in state for state in waiting),
-            "The stream stood empty with no reservation beside it.",
-            path=reservation,
-        )
+        kept = all(reservation in state for state in waiting)
+        message = "The stream stood empty with no reservation beside it."
+        judgement.require(RESERVATION_KEPT_UNTIL_WRITTEN, kept, message, path=reservation)
 
 
 def _judge_removal(activity: Activity, stream: WrittenStream, judgement: Judgement) -> None:
@@ -279,10 +276,6 @@ def _judge_leftovers(activity: Activity, judgement: Judgement) -> None:
             f"The writer {change} a {'file of a store' if is_payload else place} that was there before it started."
         )
         judgement.require(RESERVATION_LEFTOVERS_UNTOUCHED, change is None, message, path=path, symptom=place)
-
-
-def _touches(call: FileCall, *paths: str) -> bool:
-    return call.path in paths or call.source in paths
 
 
 def _removes(call: FileCall, path: str) -> bool:

@@ -99,4 +99,4 @@ def _require_reason(ref: records.PayloadRef, limits: dict[str, int], written: An
     expected = next((_REASONS[name] for name, limit in limits.items() if ref.bytes > limit), "stored")
     found = ref.reason or ref.status
     message = f"A capture of {ref.bytes} bytes did not follow the limits in force: {limits}."
-    judgement.require(SETTINGS_LIMITS, found == expected, message, expected=expected, found=found, **written.place)
+    judgement.require_equal(SETTINGS_LIMITS, expected, found, message, **written.place)

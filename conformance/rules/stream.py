@@ -94,7 +94,7 @@ def _judge_names(script: Script, judgement: Judgement) -> None:
         stream_id = line.record.stream_id
         if line.number == 1 and line.type != "gap":
             expected, message = f"{stream_id}{STREAM_SUFFIX}", "The stream's file is not named after its id."
-            judgement.require(STREAM_NAMED, name == expected, message, expected=expected, found=name, **line.place)
+            judgement.require_equal(STREAM_NAMED, expected, name, message, **line.place)
         for found in {ref.store for ref in line.refs}:
             if PurePath(os.path.normpath(found)) != (store := PurePath(script.root, folder, PAYLOADS, stream_id)):
                 message = "A ref names another store."

@@ -222,9 +222,9 @@ def _judge_call(script: Script, exchange: Exchange, lines: list[AnyLine], judgem
     outcomes = {effect.name: effect.outcome for effect in exchange.performed}
     expected = _expected_steps(outcomes)
     found = [_step(each) for each in lines]
-    details = {"expected": list(expected), "found": found, **(lines[0].place if lines else {})}
+    place = lines[0].place if lines else {}
     message = "When `tool_call` was answered, the stream did not have the call's records in order."
-    if not judgement.require(TOOL_AS_IT_HAPPENED, found == list(expected), message, **details):
+    if not judgement.require_equal(TOOL_AS_IT_HAPPENED, list(expected), found, message, **place):
         return
     arrived = script.during(exchange)
     steps = dict(zip(found, lines, strict=True))

@@ -85,7 +85,6 @@ class ScenarioRunner:
             evidence["scenario.json"] = msgspec.json.format(msgspec.json.encode(scenario))
         return Case(
             name=scenario.id,
-            baseline_key=scenario.id,
             about=scenario.about,
             exercised=judged.exercised,
             findings=[structs.replace(finding, scenario=scenario.id) for finding in judged.findings],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec import structs
 
@@ -108,11 +108,12 @@ def run_suite(
         if names:
             order = _in_order(names, fail_fast=settings.fail_fast)
             sent = structs.replace(runner.config, tier=None if gateways else runner.tier)
-            jobs = settings.jobs or _default_jobs(names)
+            jobs = settings.jobs or max(1, min(cores(), _MAX_DEFAULT_JOBS, len(names) // _SCENARIOS_PER_WORKER))
             examination.problems += schedule(
                 _Player(sent), {name: name for name in order}, on_case, jobs=jobs, gateways=gateways
             )
-        examination.cases = [cases.get(name) or _unplayed(name) for name in names]
+        unplayed = partial(Case, skipped="the run stopped before it")
+        examination.cases = [cases.get(name) or unplayed(name=name, about=LIBRARY[name].about) for name in names]
         if gateways:
             examination.tier = "the best of each machine"
 
@@ -147,15 +148,7 @@ def _notes_of(cases: Sequence[Case]) -> list[str]:
     return [f"{some([case.name for case in cases if note in case.notes], 3)}: {note}" for note in notes]
 
 
-def _default_jobs(names: Sequence[str]) -> int:
-    return max(1, min(cores(), _MAX_DEFAULT_JOBS, len(names) // _SCENARIOS_PER_WORKER))
-
-
 def _is_hopeless(cases: Sequence[Case]) -> bool:
     codes = [case.problem.code for case in cases if case.problem]
     hangs = sum(any(finding.rule == HOST_FINISHES.id for finding in case.findings) for case in cases)
     return max(len(codes), hangs) >= _MAX_PROBLEMS or any(code in _SLOW_PROBLEMS for code in codes)
-
-
-def _unplayed(name: str) -> Case:
-    return Case(name=name, baseline_key=name, about=LIBRARY[name].about, skipped="the run stopped before it")

@@ -50,7 +50,6 @@ def full_finding(rule=GAP, **fields):
 
 def case(name="one", *findings, exercised=(), **fields):
     broken = {each.rule for each in findings}
-    fields.setdefault("baseline_key", name)
     return Case(name=name, exercised={*exercised, *broken}, findings=list(findings), **fields)
 
 

@@ -65,7 +65,7 @@ def test_stale_and_unknown_entries_fail_the_gate(entry, kind, advice):
         ([case("one", skipped="no seccomp")], []),
         ([], []),
         ([case("one", exercised=[GAP])], ["--rule", BASIS]),
-        ([case("one", exercised=[GAP]), case("again", finding(), baseline_key="one")], []),
+        ([case("one", exercised=[GAP]), case("one", finding())], []),
         ([case("one", exercised=[GAP], problem=Problem("adapter-hung", "No answer."))], []),
         ([case("one", exercised=[GAP]), case("two", finding())], ["--fail-fast"]),
     ],

@@ -18,8 +18,8 @@ from corteza_conformance.model.results import Case, Examination, Finding
 @options.gate_options
 def command(settings):
     progress.QUIET_SECONDS = 0
-    with progress.progress("Checking", total=2) as bar:
-        bar.advance(label="[red]first")
+    with progress.progress("Checking") as bar:
+        bar.show(1, 2, "[red]first")
     found = Finding(rule="tail.torn", level="warning", message="Torn.", hint="")
     verdict.conclude(Examination(command="check", subject="é", cases=[Case(name="a", findings=[found])]), settings)
 

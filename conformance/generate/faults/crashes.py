@@ -75,14 +75,14 @@ def crash_reservation(context: FaultContext) -> Place:
     session = context.own_process()
     session.die()
     session.writer.stream.prepare()
-    return context.expect_at("reservation.leftover", reservation_of(session))
+    return context.expect("reservation.leftover", reservation_of(session))
 
 
 @fault("honest", "The process dies before its first write, leaving a reservation and an empty stream.", turns=0)
 def crash_empty_stream(context: FaultContext) -> Place:
     session = context.own_process()
     session.writer.stream.prepare()
-    return context.expect_at("reservation.leftover", reservation_of(session))
+    return context.expect("reservation.leftover", reservation_of(session))
 
 
 @fault("honest", "The process dies while it stores a payload, leaving half of it in a staging file.")
@@ -91,7 +91,7 @@ def crash_staging_file(context: FaultContext) -> Place:
     context.session.disk.fatal_payload = output.encode()
     act.use_tool(output)
     context.expect_unresolved(act)
-    return context.expect_at("payload.leftover", context.payload_of(output).with_suffix(layout.STAGING_SUFFIX))
+    return context.expect("payload.leftover", context.payload_of(output).with_suffix(layout.STAGING_SUFFIX))
 
 
 @fault("honest", "A process dies holding a payload's lock.")
@@ -99,7 +99,7 @@ def crash_lock(context: FaultContext) -> Place:
     payload = context.unique_payload()
     lock = PayloadLock(payload.parent, payload.name)
     lock.try_acquire()
-    return context.expect_at("payload.leftover", Path(lock.path))
+    return context.expect("payload.leftover", Path(lock.path))
 
 
 @fault("honest", "The process dies while it posts a message.")

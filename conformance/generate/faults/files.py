@@ -43,20 +43,20 @@ def copied_stream(context: FaultContext) -> Place:
     generator.on_settling.append(
         lambda: generator.answers.stream(buffer.reading() | {"path": generator.relative(copy)})
     )
-    return context.expect_at("stream.copied", copy)
+    return context.expect("stream.copied", copy)
 
 
 @fault("violation", "A stream is readable by everyone.", portable=False)
 def loose_mode(context: FaultContext) -> Place:
     _short_stream(context).chmod(0o644)
-    return context.expect_at("privacy.loose-mode", context.buffer)
+    return context.expect("privacy.loose-mode", context.buffer)
 
 
 @fault("damage", "A `.jsonl` file in the tree is no audit stream.", turns=0)
 def foreign_file(context: FaultContext) -> Place:
     path = _new_path(context, "notes/{}.jsonl")
     write_file(path, to_json({"question": context.session.voice.sentences(1), "score": 3}) + b"\n")
-    return context.expect_at("layout.foreign-file", path)
+    return context.expect("layout.foreign-file", path)
 
 
 @fault("damage", "A stream was archived elsewhere, and only its trace is in the tree.", turns=0)
@@ -65,7 +65,7 @@ def archived_elsewhere(context: FaultContext) -> Place:
     name = path.name.removesuffix(ARCHIVED_SUFFIX)
     trace = {"version": 1, "stream_id": name, "pack": f"/cold/{name}{PACK_SUFFIX}"}
     write_file(path, to_json(trace | {"archived_at": "2027-01-01T00:00:00.000Z"}) + b"\n")
-    return context.expect_at("layout.moved-away", path)
+    return context.expect("layout.moved-away", path)
 
 
 def _transcript(context: FaultContext, **marks: str) -> Path:
@@ -80,12 +80,12 @@ def _transcript(context: FaultContext, **marks: str) -> Path:
 
 @fault("damage", "A transcript in the tree is from before usage was marked as derived.")
 def older_transcript(context: FaultContext) -> Place:
-    return context.expect_at("transcript.older", _transcript(context), 2)
+    return context.expect("transcript.older", _transcript(context), 2)
 
 
 @fault("violation", "A transcript in the tree gives usage without marking it as derived.")
 def unmarked_transcript(context: FaultContext) -> Place:
-    return context.expect_at("transcript.schema", _transcript(context, usage_format="llm.api"), 2)
+    return context.expect("transcript.schema", _transcript(context, usage_format="llm.api"), 2)
 
 
 @fault("violation", "A job's outcome in the tree gives usage without marking it as derived.")
@@ -93,14 +93,14 @@ def unmarked_outcome(context: FaultContext) -> Place:
     path = _new_path(context, "jobs/{}/outcome.json")
     act = context.plain_turn(role="doer", origin={"kind": "job", "job_id": path.parent.name})
     write_file(path, to_json({"status": "done", "usage": act.billed[0].fields()}) + b"\n")
-    return context.expect_at("outcome.schema", path)
+    return context.expect("outcome.schema", path)
 
 
 @fault("damage", "A FIFO is named like a stream. Opening it blocks.", turns=0, hazard=True)
 def fifo(context: FaultContext) -> Place:
     path = _new_path(context, "{}.jsonl")
     os.mkfifo(path, 0o600)
-    return context.expect_at("layout.irregular-file", path)
+    return context.expect("layout.irregular-file", path)
 
 
 @fault("damage", "A payload has mode 0, so `check` cannot finish judging.", hazard=True)
@@ -109,4 +109,4 @@ def unreadable_payload(context: FaultContext) -> Place:
     payload.chmod(0)
     if os.access(payload, os.R_OK):
         raise GenerateError("unreadable-payload cannot occur for this user, who can read a file of any mode")
-    return context.expect_at("layout.unreadable", payload)
+    return context.expect("layout.unreadable", payload)

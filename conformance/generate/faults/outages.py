@@ -74,7 +74,7 @@ def lost_request_end(context: FaultContext) -> Place:
 def stuck_reservation(context: FaultContext) -> Place:
     context.own_process().disk.keeps_reservation = True
     context.plain_turn(observed=False)
-    return context.expect_at("reservation.leftover", reservation_of(context.session))
+    return context.expect("reservation.leftover", reservation_of(context.session))
 
 
 @fault("violation", "The request sum includes a `request_end` that was lost in a gap.")

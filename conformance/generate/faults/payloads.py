@@ -82,14 +82,14 @@ def damaged_payload(context: FaultContext) -> Place:
     data = bytearray(payload.read_bytes())
     data[context.rng.between(0, len(data) - 1)] ^= 1
     payload.write_bytes(data)
-    return context.expect_at("payload.hash", payload)
+    return context.expect("payload.hash", payload)
 
 
 @fault("damage", "Part of a payload stands under the hash of the whole.")
 def truncated_payload(context: FaultContext) -> Place:
     payload = context.unique_payload()
     payload.write_bytes(context.tear(payload.read_bytes()))
-    return context.expect_at("payload.hash", payload)
+    return context.expect("payload.hash", payload)
 
 
 @fault("damage", "A payload is gone, with no expiry on record.")
@@ -105,7 +105,7 @@ def directory_as_payload(context: FaultContext) -> Place:
     payload = context.unique_payload()
     payload.unlink()
     make_directory(payload)
-    return context.expect_at("layout.irregular-file", payload)
+    return context.expect("layout.irregular-file", payload)
 
 
 @fault("violation", "A reference gives the wrong size.")

@@ -22,7 +22,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from corteza_ref.format.events import EVENTS
 
@@ -142,18 +142,19 @@ class LossCheck:
             message = f"The stream holds {count(-self.missing, 'record')} more than a clean run writes."
             if sum(line.type == "request_start" for line in self._lines) > self._expected.count("request_start"):
                 message += " Some are requests: if the host asked again because recording failed, it breaks HOST-2."
-            counts = len(self._expected), len(self._expected) - self.missing
-            self._fail(judgement, GAP_EXACT_COUNT, message, None, *counts, "extra records")
+            counts: dict[str, Any] = {"expected": len(self._expected), "found": len(self._expected) - self.missing}
+            judgement.fail(GAP_EXACT_COUNT, message, symptom="extra records", **counts, **self._place(None))
         elif self.verdict == "wrong-count":
             self._report_count(judgement)
         elif self.verdict == "no-recovery":
             expected = f"a gap, and the records up to {self._unwritten[-1] or 'the end'}"
             found = f"the last {count(len(self._unwritten), 'record')} missing"
-            self._fail(judgement, GAP_RECOVERY, NO_RECOVERY if last else _NO_STREAM, last, expected, found)
+            message = NO_RECOVERY if last else _NO_STREAM
+            judgement.fail(GAP_RECOVERY, message, expected=expected, found=found, **self._place(last))
         elif self.verdict == "late-gap":
             line = self._shortfalls[0].line
             message = f"This {line.type} was written ahead of the gap for the records lost before it."
-            self._fail(judgement, GAP_COMES_FIRST, message, line, "a gap", f"a {line.type}")
+            judgement.fail(GAP_COMES_FIRST, message, expected="a gap", found=f"a {line.type}", symptom="", **line.place)
 
     def _report_count(self, judgement: Judgement) -> None:
         wrote_on = "wrote-on" in self.facts
@@ -169,20 +170,11 @@ class LossCheck:
         symptom = (
             "overcounted" if self.declared > missing else "undercounted" if self._gaps else "undercounted (no gap)"
         )
-        self._fail(judgement, GAP_EXACT_COUNT, message, line, expected, self.declared, symptom)
+        place = self._place(line)
+        judgement.fail(GAP_EXACT_COUNT, message, expected=expected, found=self.declared, symptom=symptom, **place)
 
-    def _fail(
-        self,
-        judgement: Judgement,
-        rule: Rule,
-        message: str,
-        line: AnyLine | None,
-        expected: object,
-        found: object,
-        symptom: str = "",
-    ) -> None:
-        place = line.place if line else {"path": self.parts[-1].path or None}
-        judgement.fail(rule, message, expected=expected, found=found, symptom=symptom, **place)
+    def _place(self, line: AnyLine | None) -> dict[str, Any]:
+        return line.place if line else {"path": self.parts[-1].path or None}
 
     def _find_facts(self) -> set[Fact]:
         seen, shortfalls, most = self.activity.seen, self._shortfalls, self.missing + self._leeway()

@@ -86,18 +86,8 @@ Sizes = dict[str, int]  # by hash
 @on_script
 def _judge_limits(script: Script, judgement: Judgement) -> None:
     for turn in script.turns:
-        if turn.writer not in script.openings:
-            continue
-        limits = limits_in_force(script.limits_given(turn))
-        charged: Sizes = {}
-        unseen: Sizes = {}  # what the turn may also have been charged for, in records that were lost
-        for exchange in turn.exchanges:
-            if turn.written(records.ToolCaptureChild, during=exchange):
-                break  # the rules on evaluators take over
-            if exchange.excused:
-                unseen |= store_sizes(exchange.after, None)
-            elif exchange.name != "checkpoint":
-                charged = _Captures(script, turn, exchange, limits, charged, unseen, judgement).judge()
+        if turn.writer in script.openings:
+            _Captures(script, turn, judgement).judge()
 
 
 def limits_in_force(given: dict[str, Any]) -> dict[str, int]:
@@ -116,41 +106,36 @@ def store_sizes(disk: Snapshot, store: str | None) -> Sizes:
 
 
 class _Captures:
-    """What one command captured."""
+    """What one turn captured, a command at a time."""
 
-    def __init__(
-        self,
-        script: Script,
-        turn: ScriptedTurn,
-        exchange: Exchange,
-        limits: dict[str, int],
-        charged: Sizes,
-        unseen: Sizes,
-        judgement: Judgement,
-    ) -> None:
-        self._script = script
-        self._exchange = exchange
-        self._limits = limits
-        self._judgement = judgement
-        # Records that an earlier fault held back may arrive now, and tell of an earlier state of the store.
-        self._records = [each for each in turn.during(exchange) if each.type != "payload_omitted"]
-        self._is_catching_up = bool(unseen) and sum(each.type in OWN_CALL for each in self._records) > max(
-            len(exchange.performed), 1
-        )
+    def __init__(self, script: Script, turn: ScriptedTurn, judgement: Judgement) -> None:
+        self._script, self._turn, self._judgement = script, turn, judgement
+        self._limits = limits_in_force(script.limits_given(turn))
+        self._turn_before: Sizes = {}  # what the turn had been charged for when the command began
+        self._unseen: Sizes = {}  # what it may also have been charged for, in records that were lost
+
+    def judge(self) -> None:
+        for exchange in self._turn.exchanges:
+            if self._turn.written(records.ToolCaptureChild, during=exchange):
+                break  # the rules on evaluators take over
+            if exchange.excused:
+                self._unseen |= store_sizes(exchange.after, None)
+            elif exchange.name != "checkpoint":
+                self._judge_command(exchange)
+
+    def _judge_command(self, exchange: Exchange) -> None:
+        lines = [each for each in self._turn.during(exchange) if each.type != "payload_omitted"]
+        self._exchange, self._turn_after = exchange, self._turn_before | stored_sizes(lines)
         self._store_sizes = cache(
             lambda store: [store_sizes(disk, store) for disk in (exchange.before, exchange.after)]
         )
-        self._turn_before = charged
-        self._unseen = unseen
-        self._turn_after = charged | stored_sizes(self._records)
-
-    def judge(self) -> Sizes:
-        """Returns what the turn has been charged for so far."""
-        for written in () if self._is_catching_up else self._records:
+        # Records that an earlier fault held back may arrive now, and tell of an earlier state of the store.
+        is_catching_up = self._unseen and sum(each.type in OWN_CALL for each in lines) > max(len(exchange.performed), 1)
+        for written in () if is_catching_up else lines:
             for ref in written.refs:
                 is_full_result = type(written.record) is records.ToolPayload and ref is written.record.full
                 self._judge_ref(ref, is_full_result, written.place)
-        return self._turn_after
+        self._turn_before = self._turn_after
 
     def _judge_ref(self, ref: records.PayloadRef, is_full_result: bool, place: dict[str, Any]) -> None:
         reason = ref.reason if ref.status == "omitted" else None
