@@ -24,7 +24,7 @@ def line(message):
 
 
 def on_request(action):
-    core.COMMANDS["request"] = lambda host, command: action(host)
+    core.request = lambda host, command: action(host)
 
 
 def greeting(**changes):

@@ -1,1 +1,1 @@
-"""The reference writer's adapter. Each profile is a module whose `COMMANDS` are what a host does."""
+"""The reference writer's adapter. Each profile is a module, and each command the function of its name."""

@@ -33,12 +33,3 @@ def end_dispatch(host: Host, command: Message) -> None:
         started.end(TurnResult.from_json(command["report"]))
     else:
         started.fail(scripted_condition(command))
-
-
-COMMANDS = {
-    "hand_over": hand_over,
-    "open_child": open_child,
-    "hand_back": hand_back,
-    "dispatch": dispatch,
-    "end_dispatch": end_dispatch,
-}

@@ -13,7 +13,7 @@ def runtime_for(command: Message) -> Runtime:
     return Runtime(prices=PriceTable({model: Rate(**rate) for model, rate in command.get("prices", {}).items()}))
 
 
-def open_writer(host: Host, command: Message) -> None:
+def open(host: Host, command: Message) -> None:
     limits = Limits(**command.get("limits", {}))
     journal = host.journals[command["journal"]] if "journal" in command else None
     host.writers[command["writer"]] = Writer(
@@ -97,13 +97,3 @@ def end_turn(host: Host, command: Message) -> Message:
 def limit_file_size(host: Host, command: Message) -> None:
     hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
     resource.setrlimit(resource.RLIMIT_FSIZE, (hard if command["bytes"] is None else command["bytes"], hard))
-
-
-COMMANDS = {
-    "open": open_writer,
-    "begin_turn": begin_turn,
-    "request": request,
-    "checkpoint": checkpoint,
-    "end_turn": end_turn,
-    "limit_file_size": limit_file_size,
-}

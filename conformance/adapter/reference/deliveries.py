@@ -21,6 +21,3 @@ def deliver(host: Host, command: Message) -> None:
         if "event_id" in outcome:
             delivery.acknowledge(outcome["event_id"])
     delivery.end(acknowledged=outcome["status"] == "acknowledged")
-
-
-COMMANDS = {"deliver": deliver}

@@ -32,6 +32,3 @@ def evaluate(host: Host, command: Message) -> Message | None:
         return None
     evaluation.output(outcome["output"], outcome["admitted"])
     return {"receipt": evaluation.end().to_json()}
-
-
-COMMANDS = {"begin_call": begin_call, "end_call": end_call, "evaluate": evaluate}

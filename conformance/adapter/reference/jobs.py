@@ -40,13 +40,3 @@ def recover_job(host: Host, command: Message) -> Message:
     job = host.jobs[command["job"]]
     job.recover()
     return {"outcome": str(job.directory / "outcome.json")}
-
-
-COMMANDS = {
-    "create_job": create_job,
-    "take_job": take_job,
-    "commit_approval": commit_approval,
-    "monitor_verdict": monitor_verdict,
-    "settle_job": settle_job,
-    "recover_job": recover_job,
-}

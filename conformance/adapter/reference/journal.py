@@ -31,6 +31,3 @@ def transcribe(host: Host, command: Message) -> None:
 
 def trace(host: Host, command: Message) -> None:
     Trace(command["path"]).add(command["entry"])
-
-
-COMMANDS = {"open_journal": open_journal, "write_journal": write_journal, "transcribe": transcribe, "trace": trace}

@@ -14,6 +14,3 @@ def pin(host: Host, command: Message) -> None:
 def expire(host: Host, command: Message) -> Message:
     listed = corteza_ref.audit_payload_expire(command["store"], **given(command, "days", "dry_run"))
     return {"hashes": [payload.hash for payload in listed]}
-
-
-COMMANDS = {"pin": pin, "expire": expire}

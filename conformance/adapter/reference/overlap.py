@@ -3,7 +3,8 @@
 import os
 
 from . import core
-from .host import Handler, Host, Message
+from .host import Host, Message
+from .server import handler_for
 
 
 def begin_request(host: Host, command: Message) -> None:
@@ -20,7 +21,7 @@ def together(host: Host, command: Message) -> Message:
     from concurrent.futures import ThreadPoolExecutor  # most processes load this module only to look for a command
 
     def play(lane: list[Message]) -> list[Message]:
-        return [(core.COMMANDS.get(each["cmd"]) or COMMANDS[each["cmd"]])(host, each) or {} for each in lane]
+        return [handler_for(each["cmd"])(host, each) or {} for each in lane]
 
     with ThreadPoolExecutor(len(command["lanes"])) as pool:
         return {"results": list(pool.map(play, command["lanes"]))}
@@ -28,11 +29,3 @@ def together(host: Host, command: Message) -> Message:
 
 def change_directory(host: Host, command: Message) -> None:
     os.chdir(command["path"])
-
-
-COMMANDS: dict[str, Handler] = {
-    "begin_request": begin_request,
-    "end_request": end_request,
-    "together": together,
-    "change_directory": change_directory,
-}

@@ -26,6 +26,3 @@ def read_payload(host: Host, command: Message) -> Message:
         return {"value": corteza_ref.audit_payload_read(command["ref"], **given(command, "redact", "secrets"))}
     except tuple(_KINDS) as error:
         return {"failed": str(error), "kind": next(kind for cause, kind in _KINDS.items() if isinstance(error, cause))}
-
-
-COMMANDS = {"read_stream": read_stream, "read_payload": read_payload}

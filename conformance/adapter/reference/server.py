@@ -40,9 +40,9 @@ def handler_for(name: str) -> Handler:
     if name == "hello":
         return hello
     for profile in PROFILES:
-        commands: dict[str, Handler] = import_module(f"{__package__}.{profile}").COMMANDS
-        if name in commands:
-            return commands[name]
+        handler: Handler | None = getattr(import_module(f"{__package__}.{profile}"), name, None)
+        if handler:
+            return handler
     raise LookupError(f"unknown command {name}")
 
 

@@ -10,6 +10,3 @@ def configure(host: Host, command: Message) -> None:
     host.writers[command["writer"]] = Writer.from_config(
         command["config"], journal_directory=command.get("journal_dir"), runtime=runtime_for(command)
     )
-
-
-COMMANDS = {"configure": configure}

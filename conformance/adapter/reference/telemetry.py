@@ -27,6 +27,3 @@ def read_counters(host: Host, command: Message) -> Message:
 
 def _store(command: Message) -> TelemetryStore:
     return TelemetryStore(Path(command["dir"], "telemetry.sqlite3"), prices=PriceTable({}))
-
-
-COMMANDS = {"parse_reply": parse_reply, "count_replies": count_replies, "read_counters": read_counters}

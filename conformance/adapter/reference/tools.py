@@ -18,6 +18,3 @@ def tool_call(host: Host, command: Message) -> None:
         produced = host.perform("tool")
         call.output(produced["output"], produced["admitted"])
         call.end(produced["admitted"], success=produced["success"])
-
-
-COMMANDS = {"tool_call": tool_call}

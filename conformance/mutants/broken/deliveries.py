@@ -43,12 +43,11 @@ def resent_when_unrecorded() -> None:
     """A message whose ending could not be recorded is sent again."""
     from ...adapter.reference import deliveries
 
-    def deliver(host: Any, command: Any) -> None:
-        deliveries.deliver(host, command)
+    @wraps(deliveries, "deliver")
+    def deliver(original: Any, host: Any, command: Any) -> None:
+        original(host, command)
         if not host.writers[command["writer"]].stream.path.read_bytes().endswith(b"\n"):
             host.perform("room")
-
-    deliveries.COMMANDS["deliver"] = deliver
 
 
 @mutant("effect.announced", "delivery.sends-and-edits", _UNSWEPT)

@@ -100,12 +100,11 @@ def notice_on_stdout() -> None:
 def request_repeated_for_its_record() -> None:
     """A request whose record was lost is sent to the provider again."""
 
-    def request(host: Any, command: Any) -> None:
-        core.request(host, command)
+    @wraps(core, "request")
+    def request(original: Any, host: Any, command: Any) -> None:
+        original(host, command)
         if host.turns[command["turn"]].writer.stream.gap.lost_records:
-            core.request(host, command)
-
-    core.COMMANDS["request"] = request
+            original(host, command)
 
 
 @mutant("effect.announced", "usage.complete", _EFFECTS_UNSEEN)
