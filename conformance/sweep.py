@@ -24,7 +24,7 @@ from .engine.trials import Outcome
 from .evidence.observation import Notices
 from .faults.model import FaultError, LaunchError, Place
 from .faults.tiers import best_tier, probe
-from .gate.errors import SettingsError
+from .gate.selection import SettingsError
 from .gate.settings import Settings
 from .model.results import BlindSpot, Case, Examination, Problem, SweepMap
 from .parallel import WorkerDiedError, cores

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 import subprocess
 import time
 from collections.abc import Callable
@@ -18,9 +19,9 @@ from corteza_ref.format.lines import LimitError, MalformedError, parse_json
 
 from ..evidence.fragments import object_or_none
 from ..faults.subject import Subject
+from ..model.results import Problem
 from ..wording import clip, ending
 from . import protocol
-from .diagnoses import BANNER_HINT, AdapterError, is_launchers_banner
 from .pipes import FloodError, Pipes
 from .protocol import Hello, Message
 from .watchers import watcher
@@ -34,6 +35,34 @@ _SHOWN_BYTES = 2000
 _POLL_SECONDS = 0.25
 
 T = TypeVar("T")
+
+# The ways in which an adapter can be broken, each with a next step.
+HINTS = {
+    "adapter-not-started": "Give the adapter's command after `--`, as you would type it in this folder.",
+    "adapter-exited": "Keep answering until stdin ends, and then exit with status 0. Its stderr may say why it left.",
+    "adapter-no-flush": "Flush stdout after every message, and read stdin a line at a time rather than to its end.",
+    "adapter-no-newline": "End every message with LF.",
+    "adapter-hang": "Answer every command with a flushed line. If it is only slow, raise --start-timeout or "
+    "--step-timeout.",
+    "adapter-noise": "Stdout is for messages alone, one JSON object a line. Send logs and notices to stderr.",
+    "adapter-flood": "Send one message for each command or effect, and keep logging short.",
+    "adapter-wrong-id": "Copy the command's `id` into its answer and its effects, and answer each command once.",
+    "adapter-bad-message": "Compare the message with docs/adapter-protocol.md and schemas/adapter/.",
+}
+
+_BANNER_HINT = (
+    "That is the launcher's banner, and not the adapter's. Silence it with -s (--silent), as in `npm run -s adapter`, "
+    "or start the adapter directly."
+)
+_BANNER = re.compile(rb"> \S|yarn run v")  # npm and pnpm echo the script's name and command after a `>`
+
+
+class AdapterError(Exception):
+    """The adapter broke the protocol, so its writer cannot be judged."""
+
+    def __init__(self, code: str, message: str, stderr: str = "") -> None:
+        super().__init__(message)
+        self.problem = Problem(code, message, HINTS[code], stderr)
 
 
 class Client:
@@ -157,8 +186,8 @@ class Client:
         self.conversation += [b"< " + each[:_SHOWN_BYTES] for each in lines[1:]]
         shown = ", ".join(_quoted(each) for each in lines if each.strip()) or _quoted(line)
         error = self._diagnosis("adapter-noise", f"Awaiting the answer to `{self._command}`, stdout had {shown}")
-        if self._command == "hello" and is_launchers_banner(lines):
-            error.problem = structs.replace(error.problem, hint=BANNER_HINT)
+        if self._command == "hello" and any(map(_BANNER.match, lines)):
+            error.problem = structs.replace(error.problem, hint=_BANNER_HINT)
         raise error
 
     def _diagnose_silence(self, timeout: float) -> NoReturn:

@@ -12,8 +12,8 @@ import click
 
 from corteza_ref.secret_options import secret_options
 
-from ..gate.errors import SettingsError
 from ..gate.redaction import hide_also
+from ..gate.selection import SettingsError
 from ..gate.settings import Settings, load_settings
 from ..model.report import Format
 from ..model.results import Command

@@ -8,8 +8,7 @@ from typing import get_args
 
 import click
 
-from ..gate.errors import SettingsError
-from ..gate.selection import Selection
+from ..gate.selection import Selection, SettingsError
 from ..model.results import Command
 from ..reports import reference
 from ..rules.catalogue import CATALOGUE

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..adapter.diagnoses import AdapterError
+from ..adapter.client import AdapterError
 from ..adapter.protocol import Hello
 from ..adapter.watchers import watcher
 from ..engine.driver import Recording
@@ -24,9 +24,23 @@ from ..evidence.conversation import Conversation, Exchange, belongs_to_host
 from ..evidence.observation import Notices, Observation
 from ..evidence.snapshot import Snapshot, restore_snapshot
 from ..faults.model import Fault, FileCall
-from ..scenarios.model import Age, Arm, Damage, Kill, Lift, Pause, Pin, Plant, Restart, Scenario, Send, Step, Together
+from ..scenarios.model import (
+    Age,
+    Arm,
+    Damage,
+    Kill,
+    Lift,
+    Pause,
+    Pin,
+    Plant,
+    Restart,
+    Scenario,
+    Send,
+    Step,
+    Together,
+    without_faults,
+)
 from ..scenarios.placeholders import Values
-from ..scenarios.rewriting import without_faults
 from ..scenarios.steps import open_writer, scenario, whole_turn
 from . import tampering
 from .adapter_process import AdapterConfig, AdapterProcess

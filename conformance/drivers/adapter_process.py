@@ -10,8 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..adapter.client import Client
-from ..adapter.diagnoses import AdapterError
+from ..adapter.client import AdapterError, Client
 from ..adapter.protocol import REFERENCE_ADAPTER, Hello, Message
 from ..adapter.watchers import watcher
 from ..engine.snapshots import SnapshotRecorder

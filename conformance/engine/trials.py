@@ -19,10 +19,9 @@ from ..rules.catalogue import CATALOGUE
 from ..rules.consequences import link
 from ..rules.judgement import Judgement
 from .blind_spots import unseen_files
-from .conditions import conditions_of, went_unnoticed
 from .crashes import CrashState
 from .driver import Driver, Recording
-from .judging import Expected, judge, judge_crash
+from .judging import Expected, conditions_of, judge, judge_crash, went_unnoticed
 from .kinds import CLEAN, CRASH
 from .plan import Trial
 from .points import is_change

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import structs
 
 from ..drivers.adapter_process import AdapterConfig
+from ..faults.wording import describe
 from ..model.results import Case, Examination, Problem
 from ..run.runner import ScenarioRunner
 from ..run.suite import examine
-from ..scenarios.model import Scenario
+from ..scenarios.model import Arm, Damage, Kill, Restart, Scenario, Send
 from ..wording import count
 from .replays import load_replay, save_replay
-from .story import tell
 
 
 def explore(
@@ -74,7 +74,7 @@ def _replay(runner: ScenarioRunner, scenario: Scenario, path: Path | None, exami
         return Case(name=scenario.id, skipped=f"the adapter does not declare {', '.join(scenario.profiles)}")
     case = runner.judge(scenario, replay=runner.config.command_line("replay", str(path or "FILE")))
     if case.findings:
-        examination.notes.append(f"Steps: {' → '.join(tell(scenario))}")
+        examination.notes.append(f"Steps: {' → '.join(_in_words(scenario))}")
     return case
 
 
@@ -86,3 +86,32 @@ def _save(folder: Path, scenario: Scenario, rule: str, seed: int, examination: E
         return None
     examination.notes.append(f"Saved the scenario as {path}.")
     return path
+
+
+def _in_words(scenario: Scenario) -> Iterator[str]:
+    """A phrase for each thing that the host did."""
+    fault = ""
+    for step in scenario.steps:
+        match step:
+            case Arm():
+                fault = f" [{describe(step.fault)}]"
+            case Send():
+                yield _command_in_words(step) + fault
+                fault = ""
+            case Damage():
+                yield f"a stored payload is {'removed' if step.how == 'remove' else 'damaged'}"
+            case Kill():
+                yield "the process is killed"
+            case Restart():
+                yield "restart"
+
+
+def _command_in_words(step: Send) -> str:
+    command = step.command
+    details = [
+        *(f"{name} {size}" for name, size in command.get("limits", {}).items()),
+        *(effect.outcome.get("status", effect.name) for effect in step.effects),
+        *([command["status"]] if "status" in command else []),
+    ]
+    subject = f"{command['cmd']} {command.get('turn') or command['writer']}"
+    return f"{subject} ({', '.join(details)})" if details else subject

@@ -15,7 +15,7 @@ from corteza_ref.private_files import replace_file
 from ..model.results import Command, Finding, main_part
 from ..rules.catalogue import current_id
 from ..small_files import read_small_file
-from .errors import SettingsError
+from .selection import SettingsError
 from .version_1 import NAMED_IN_VERSION_1
 
 VERSION = 2

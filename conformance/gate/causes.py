@@ -18,9 +18,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from ..model.conditions import COMMON, Condition, situation
 from ..model.report import Cause, GradedFinding
-from ..model.results import SEVERITY, Command, Sort
+from ..model.results import COMMON, SEVERITY, Command, Condition, Sort, situation
 from ..rules.catalogue import CATALOGUE
 from ..rules.consequences import link, matches
 from ..rules.rule import HEADLINE_AREAS

@@ -10,7 +10,10 @@ from msgspec import Struct
 from ..model.results import Command
 from ..rules.catalogue import CATALOGUE
 from ..rules.rule import Rule
-from .errors import SettingsError
+
+
+class SettingsError(Exception):
+    """A flag, a settings file or a baseline cannot be used. The message names the cause."""
 
 
 class Selection(Struct, frozen=True, kw_only=True):

@@ -12,8 +12,7 @@ from corteza_ref.audit.turn import Status
 
 from .conversation import TOOLS, Conversation, Errand
 from .generator import Session
-from .models import Model, Work
-from .usage import Usage, add_up
+from .models import Model, Usage, Work, add_up
 
 PREVIEW_CHARS = 400
 INTERRUPT = Condition(("interrupt", "condition"), interrupted=True)

@@ -15,7 +15,7 @@ from corteza_ref.private_files import create_file
 
 from ..model.results import Summary
 from ..rules.catalogue import CATALOGUE
-from .usage import NANO, Usage
+from .models import NANO, Usage
 
 VERSION = 1
 FILE_NAME = "expected.json"

@@ -13,10 +13,10 @@ import click
 from corteza_ref.audit.encoding import to_json
 
 from .answers import FILE_NAME, VERSION, finding
+from .generator import Shape
 from .line_buffer import reading
 from .reader_cases import READER_CASES
 from .run import generate
-from .shape import Shape
 
 DIRECTORIES = "directories"
 READER = "reader"

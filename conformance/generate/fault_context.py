@@ -1,11 +1,12 @@
-"""What a fault works with: a process to play in, and the means to say what `check` will then find."""
+"""What a fault is, and what it works with: a process to play in, and the means to say what `check` will find."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from corteza_ref.audit.settings import Limits
 
@@ -122,3 +123,35 @@ class FaultContext:
         else:
             path = place.path if isinstance(place, LineBuffer) else self.generator.relative(place)
         self.generator.on_settling.append(lambda: answer(path, place.number if isinstance(place, Line) else None))
+
+
+# honest: the reference writer met trouble. damage: the files were altered later. violation: a wrong writer's output.
+Kind = Literal["honest", "damage", "violation"]
+Injection = Callable[[FaultContext], Place | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    name: str
+    kind: Kind
+    about: str
+    inject: Injection
+    turns: int = 1
+    portable: bool = True  # whether git and a wheel can carry it
+    hazard: bool = False  # whether it can block or stop a program that merely copies the directory
+
+
+FAULTS: dict[str, Fault] = {}
+
+
+def fault(
+    kind: Kind, about: str, *, turns: int = 1, portable: bool = True, hazard: bool = False
+) -> Callable[[Injection], Injection]:
+    """Register a function, which gives the fault's place, under its own name."""
+
+    def register(inject: Injection) -> Injection:
+        name = inject.__name__.replace("_", "-")
+        FAULTS[name] = Fault(name, kind, about, inject, turns, portable and not hazard, hazard)
+        return inject
+
+    return register

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 
 from .faults import FAULTS, Fault
+from .generator import GenerateError
 from .rng import Rng
-from .shape import GenerateError
 
 Rates = dict[str, float | None]
 

@@ -12,21 +12,29 @@ from pathlib import Path
 from corteza_ref.private_files import ensure_directory, make_directory
 
 from ..model.results import Summary
+from .acts import error
 from .answers import FILE_NAME, Answers
 from .disk import RealFailure
 from .fault_context import FaultContext
 from .faults import FAULTS, Fault
-from .generator import AUDIT, Generator
+from .generator import AUDIT, GenerateError, Generator, Shape
 from .plan import Plan, occurrences, parse_faults
-from .secrets import plant_secret
-from .shape import GenerateError, Shape
 from .text import faker_version
 from .workload import Episode
 
 DEFAULT_ROOT = "/var/lib/corteza/audit"
 SECRET_RATE = 0.1
 
-_SECRET = Fault("secret", "honest", "", plant_secret)
+
+# Each kind's prefix, and the text that gives it away. The fakes are put together at run time, and open nothing.
+_SECRETS = {
+    "api-key": ("sk" + "-", "Incorrect API key provided: {}"),
+    "github-token": ("ghp" + "_", "remote: Invalid credentials {}"),
+    "bearer-token": ("", "The header Authorization: Bearer {} was refused"),
+    "url-key": ("", "Could not fetch https://api.example.org/v1/models?key={}"),
+    "url-password": ("", "Could not connect to postgres://agent:{}@db.example.org/main"),
+    "assignment": ("", "The environment holds DATABASE_PASSWORD={}"),
+}
 
 
 def generate(
@@ -53,7 +61,7 @@ def generate(
         raise GenerateError(f"the recorded root must be an absolute path of printable characters, not {root!r}")
     counts = {FAULTS[name]: occurrences(rate, turns) for name, rate in rates.items()}
     if secrets:
-        counts[_SECRET] = occurrences(SECRET_RATE, turns)
+        counts[Fault("secret", "honest", "", _plant_secret)] = occurrences(SECRET_RATE, turns)
     arguments = {"seed": seed, "turns": turns, "faults": rates, "secrets": secrets, "root": root}
     with _filling(out) as folder, closing(Answers(folder)) as answers:
         with closing(Generator(folder, root.rstrip("/"), seed, shape, answers)) as generator:
@@ -107,3 +115,20 @@ def _raise_earlier_interrupt(error: BaseException | None) -> None:
         if isinstance(error, KeyboardInterrupt):
             raise error from None
         error = error.__context__
+
+
+def _plant_secret(context: FaultContext) -> None:
+    """Play a turn with one secret in an error message, which is in the stream, and in a tool's output."""
+    kind = context.rng.pick(tuple(_SECRETS))
+    prefix, template = _SECRETS[kind]
+    value = f"{prefix}Fake0{context.rng.hex(12)}{context.rng.hex(12)}{context.rng.hex(7)}"
+    leak = template.format(value)
+    act = context.begin()
+    request = act.request()
+    act.no_usage(act.send(request), error(leak))
+    act.reply(act.send(request), final=False)
+    act.use_tool(leak)
+    act.ask()
+    act.end()
+    payload = context.generator.relative(context.payload_of(leak))
+    context.list_under("secrets", context.find("request_error"), kind=kind, value=value, payload=payload)

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from .answers import FILE_NAME
 from .faults import FAULTS
+from .generator import Shape
 from .run import generate
-from .shape import Shape
 
 __all__ = ["STREAM_FAULTS", "Stream", "damaged_streams", "records", "streams"]
 

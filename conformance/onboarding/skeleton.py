@@ -5,24 +5,30 @@ from __future__ import annotations
 import json
 import os
 import shlex
+from collections.abc import Iterator
 from contextlib import ExitStack
 from importlib.resources import files
 from pathlib import Path
-from textwrap import indent
+from textwrap import indent, wrap
+from typing import Any
 
 from msgspec import Struct
 
-from .profile_stubs import stub_lines
+from ..evidence.schemas import load_schema
+from ..rules.rule import PROFILES
 
 WORKFLOW = "conformance.yml"
 _GO_PROGRAM = "conformance-adapter"
+
+_WRITTEN_OUT = ("core", "tools")
+_WIDTH = 112
 
 
 class Language(Struct, frozen=True):
     source: str
     interpreter: str | None  # None for Go, which is built first
     comment: str
-    stub: str  # a row of the table of other commands
+    stub: str  # a row of the table of other commands, with NAME for the command
     ci_setup: str = ""
 
 
@@ -63,7 +69,7 @@ def command_line(language: Language, folder: Path, *arguments: str) -> str:
 
 
 def skeleton_files(language: Language, folder: Path) -> dict[Path, str]:
-    stubs = "\n".join(stub_lines(language.comment, language.stub))
+    stubs = "\n".join(_stub_lines(language))
     source = _template(language.source).replace("@commands", stubs)
     return {folder / language.source: source, folder / WORKFLOW: _workflow(language, folder)}
 
@@ -94,3 +100,34 @@ def _template(name: str) -> str:
 
 def _as_argument(path: Path) -> str:
     return os.path.join(os.curdir, path) if str(path).startswith("-") else str(path)
+
+
+def _stub_lines(language: Language) -> list[str]:
+    """The table of the other profiles' commands, made from their schemas so that none is missing."""
+    comment, lines = language.comment, []
+    for profile, about in PROFILES.items():
+        if profile not in _WRITTEN_OUT:
+            lines += ["", f"{comment} The profile {profile}: {about}."]
+            for name, text in _commands(profile):
+                lines += [f"{comment} {line}" for line in wrap(text, _WIDTH)]
+                lines += [language.stub.replace("NAME", name)] if name else []
+    return lines[1:]
+
+
+def _commands(profile: str) -> Iterator[tuple[str | None, str]]:
+    """Each command with what it asks. One that extends a core command, or is another profile's, has no name."""
+    shapes = load_schema(f"adapter/{profile}.json").get("$defs", {})
+    for name, shape in shapes.items():
+        fields = shape.get("properties", {})
+        if "cmd" in fields:
+            result = f" Return {_fields(shapes[f'{name}.result'])}." if f"{name}.result" in shapes else ""
+            yield name, f"{shape['description']} From {_fields(shape) or 'no field'}.{result}"
+        elif "." not in name and fields:
+            yield None, f"{name} is also given {_fields(shape)}."
+        elif "." not in name and "$ref" in shape:
+            yield None, f"With tools it also gets {name}, of the profile {shape['$ref'].partition('.')[0]}."
+
+
+def _fields(shape: dict[str, Any]) -> str:
+    required = shape.get("required", ())
+    return ", ".join(name + "?" * (name not in required) for name in shape.get("properties", ()) if name != "cmd")

@@ -19,8 +19,7 @@ from ..faults.model import Fault
 from ..wording import shorten
 from .environment import HOST
 from .script import Script
-from .service import Response, Service, as_json, refusal
-from .side_calls import answer_side_call
+from .service import Response, Service, answer_side_call, as_json, refusal
 from .wires import WIRES
 
 _MAX_BODY = 64 << 20

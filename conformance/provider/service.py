@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import re
+import struct
 import threading
 from collections.abc import Iterable
 from hashlib import sha256
@@ -16,7 +18,7 @@ from ..evidence.served import Counts, ServedCall, json_object, member_digests
 from ..faults.model import Answer, Fault
 from ..faults.places import stream_sizes
 from .script import Script, Speaker
-from .wires.common import Json, Reply, ToolCall, Wire, text_at
+from .wires.common import CREATED, Json, Reply, ToolCall, Wire, text_at
 
 # For each status: Anthropic's name for the error, and OpenAI's code.
 _ERRORS = {
@@ -27,6 +29,9 @@ _ERRORS = {
 }
 _ID_PREFIXES = {"messages": "msg_", "chat_completions": "chatcmpl-", "responses": "resp_"}
 _DATE_OR_LATEST = re.compile(r"-(\d{4}-?\d\d-?\d\d|latest)$")
+
+_DIMENSIONS = 1536
+_MOST_DIMENSIONS = 4096
 
 
 class Response(NamedTuple):
@@ -114,3 +119,40 @@ def _model_for(call: ServedCall, fault: Answer | None) -> str:
     asked = call.requested_model or "unnamed"
     date = "20990101" if call.wire == "messages" else "2099-01-01"
     return f"{_DATE_OR_LATEST.sub('', asked)}-{date}" if fault == "other-model" else asked
+
+
+def answer_side_call(method: str, path: str, body: Json) -> Json | None:
+    """Agents make these beside their model calls, and they are not logged. None if the path is not served."""
+    parent, _, last = path.rpartition("/")
+    if method == "GET" and last == "models":
+        return {"object": "list", "data": [_model("test-model")], "has_more": False, "first_id": None, "last_id": None}
+    if method == "GET" and parent.endswith("/models"):
+        return _model(last)
+    if method == "POST" and last in ("count_tokens", "input_tokens"):
+        return {"object": "response.input_tokens", "input_tokens": 300}
+    if method == "POST" and last == "embeddings":
+        return _embeddings(body)
+    return None
+
+
+def _model(name: str) -> Json:
+    """With the fields of both providers."""
+    openai = {"object": "model", "created": CREATED, "owned_by": "corteza-conformance"}
+    anthropic = {"type": "model", "created_at": "2025-06-15T00:00:00Z", "display_name": name, "lifecycle": "active"}
+    return {"id": name, **openai, **anthropic}
+
+
+def _embeddings(body: Json) -> Json:
+    """They count no tokens, so a turn's total is the same whether or not the program adds them to it."""
+    texts, wanted = body.get("input"), body.get("dimensions")
+    number = len(texts) if isinstance(texts, list) and not all(isinstance(each, int) for each in texts) else 1
+    size = wanted if isinstance(wanted, int) and 1 <= wanted <= _MOST_DIMENSIONS else _DIMENSIONS
+    vector = [1.0] + [0.0] * (size - 1)
+    packed = base64.b64encode(struct.pack(f"<{size}f", *vector)).decode()
+    embedding = packed if body.get("encoding_format") == "base64" else vector
+    return {
+        "object": "list",
+        "model": text_at(body, "model"),
+        "data": [{"object": "embedding", "index": index, "embedding": embedding} for index in range(number)],
+        "usage": {"prompt_tokens": 0, "total_tokens": 0},
+    }

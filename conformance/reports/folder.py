@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 from pathlib import Path, PurePosixPath
+from urllib.parse import quote
 
 from msgspec import structs
 
 from corteza_ref.private_files import create_file, ensure_directory, make_directory, replace_file
+from corteza_ref.terminal import printable
 
 from ..model.report import Report
 from . import render, text
@@ -21,6 +24,17 @@ _TEXT_ROWS = 5000
 # Keeps conversations out of commits, and marks the folder as ours to replace.
 _MARKER = ".gitignore"
 _MARKER_TEXT = b"# Evidence kept by corteza-conformance. The next report replaces this folder.\n*\n"
+
+_INDEX = "index.html"
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<link rel="icon" href="data:,">
+"""
 
 
 def prepare_folder(folder: Path) -> None:
@@ -95,10 +109,9 @@ def _keep(folder: Path, case_name: str, files: Mapping[str, bytes]) -> str:
 
 def _write_indexes(folder: Path, title: tuple[str, ...]) -> None:
     """A case's folder holds one run, or a folder for each."""
-    from .html.evidence_index import INDEX, render_index
 
     runs = [each for each in folder.iterdir() if len(title) == 1 and each.name.startswith("call-")]
-    names = [f"{run.name}/{INDEX}" for run in runs]
+    names = [f"{run.name}/{_INDEX}" for run in runs]
     for run in runs:
         _write_indexes(run, (*title, run.name))
     for parent, folders, files in os.walk(folder):
@@ -107,10 +120,23 @@ def _write_indexes(folder: Path, title: tuple[str, ...]) -> None:
         names += [(within / each).as_posix() for each in files]
         if within.parts and not (files or folders):
             names.append(f"{within.as_posix()}/")
-    if INDEX not in names:
-        _write(folder / INDEX, render_index(f"Evidence: {', '.join(title)}", names).encode())
+    if _INDEX not in names:
+        _write(folder / _INDEX, _render_index(f"Evidence: {', '.join(title)}", names).encode())
 
 
 def _write(path: Path, content: bytes) -> None:
     with open(create_file(path), "wb") as file:
         file.write(content)
+
+
+def _render_index(title: str, names: Iterable[str]) -> str:
+    """Many servers, and most viewers of CI artifacts, list no folders. A name that ends in / is an empty one."""
+    heading = escape(printable(title))
+    return f"{_HEAD}<title>{heading}</title>\n<h1>{heading}</h1>\n<ul>\n{''.join(map(_item, sorted(names)))}</ul>\n"
+
+
+def _item(name: str) -> str:
+    text = escape(printable(name))
+    if name.endswith("/"):
+        return f"<li>{text} (empty)</li>\n"
+    return f'<li><a href="./{quote(os.fsencode(name))}">{text}</a></li>\n'

@@ -8,7 +8,7 @@ from hashlib import sha256
 import msgspec
 from msgspec import structs
 
-from ..adapter.diagnoses import AdapterError
+from ..adapter.client import AdapterError
 from ..drivers.adapter import AdapterDriver, UnsuitedError, greet
 from ..drivers.adapter_process import AdapterConfig
 from ..engine.clean import CleanRuns
@@ -25,9 +25,8 @@ from ..faults.tiers import best_tier
 from ..faults.wording import describe
 from ..model.results import Case, Problem
 from ..rules.host import HOST_FINISHES
-from ..scenarios.model import PLACEHOLDER, Arm, Scenario
+from ..scenarios.model import PLACEHOLDER, Arm, Scenario, without_faults, without_limits
 from ..scenarios.placeholders import MEASURED
-from ..scenarios.rewriting import without_faults, without_limits
 
 _POINTS_PER_KIND = 3  # for the rarer kinds of fault in a sweep; the basic ones go to every point
 _MAX_POINTS = 120

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 from msgspec import structs
 
-from ..adapter.diagnoses import AdapterError
+from ..adapter.client import AdapterError
 from ..drivers.adapter_process import AdapterConfig
 from ..faults.model import FaultError
 from ..gate.settings import Settings

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from ..evidence.conversation import Expectation
 from ..faults.model import Fault
@@ -126,3 +127,32 @@ class Scenario(_Data, frozen=True):
     write_delay: float = 0  # the seconds for which each write is held, so that whatever can overtake it does
     slow: bool = False  # played only when it is asked for by its id
     sweep: str | None = None  # a kind of fault to try at every point of the steps
+
+
+def without_faults(scenario: Scenario) -> Scenario:
+    """For its clean runs. One that has faults also loses its stated results, which may hold only under them."""
+    steps = tuple(step for step in scenario.steps if not isinstance(step, Arm | Lift | Pause))
+    calm = _rewritten(structs.replace(scenario, steps=steps), _with_plain_values)
+    return calm if calm == scenario else _rewritten(calm, lambda step: structs.replace(step, expect=()))
+
+
+def without_limits(scenario: Scenario) -> Scenario:
+    return _rewritten(scenario, lambda step: structs.replace(step, command=_without(step.command, "limits")))
+
+
+def _rewritten(scenario: Scenario, change: Callable[[Send], Send]) -> Scenario:
+    def rewrite(step: Step) -> Step:
+        if isinstance(step, Together):
+            return Together(tuple(tuple(map(change, lane)) for lane in step.lanes))
+        return change(step) if isinstance(step, Send) else step
+
+    return structs.replace(scenario, steps=tuple(map(rewrite, scenario.steps)))
+
+
+def _with_plain_values(step: Send) -> Send:
+    effects = (structs.replace(each, outcome=_without(each.outcome, "unserialisable")) for each in step.effects)
+    return structs.replace(step, effects=tuple(effects))
+
+
+def _without(fields: dict[str, object], name: str) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if key != name}

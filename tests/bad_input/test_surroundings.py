@@ -14,8 +14,8 @@ from corteza_conformance.evidence.observation import Notices
 from corteza_conformance.explore.replays import ReplayError, load_replay
 from corteza_conformance.faults.tiers import best_tier
 from corteza_conformance.gate.baseline import read_baseline
-from corteza_conformance.gate.errors import SettingsError
-from corteza_conformance.gate.project_file import read_project_settings
+from corteza_conformance.gate.selection import SettingsError
+from corteza_conformance.gate.settings import read_project_settings
 from tests.bad_input.commands import reference, suite
 from tests.check.build import ref, request, start, turn, written
 from tests.commands import CLI

@@ -8,7 +8,7 @@ from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.evidence.schemas import violation
 from corteza_conformance.explore import search
 from corteza_conformance.explore.examine import explore
-from corteza_conformance.explore.pruning import prune
+from corteza_conformance.explore.search import prune
 from corteza_conformance.scenarios import steps
 from corteza_conformance.scenarios.model import Restart
 from tests.commands import judged

@@ -6,8 +6,7 @@ import tempfile
 from contextlib import suppress
 from types import SimpleNamespace
 
-from corteza_conformance.adapter.client import Client
-from corteza_conformance.adapter.diagnoses import HINTS, AdapterError
+from corteza_conformance.adapter.client import HINTS, AdapterError, Client
 from tests.check.build import encode, usage
 
 _COMMANDS = ("open", "begin_turn", "request", "end_turn")

@@ -6,8 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from corteza_conformance.cli.options import gate_options_without
-from corteza_conformance.gate.errors import SettingsError
-from corteza_conformance.gate.selection import Selection
+from corteza_conformance.gate.selection import Selection, SettingsError
 from corteza_conformance.gate.settings import Settings, load_settings
 from tests.gate.samples import BASIS, GAP, WARNING, checked, finding, gate, ran
 

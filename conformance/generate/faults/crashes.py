@@ -10,11 +10,10 @@ from corteza_ref.format import layout
 
 from ..acts import ALLOW, error
 from ..disk import Outage
-from ..fault_context import FaultContext, Place
+from ..fault_context import FaultContext, Place, fault
 from ..generator import Session
 from ..line_buffer import Line
 from ..workload import dispatch_archival, send_message, start_evaluation
-from .registry import fault
 
 
 def reservation_of(session: Session) -> Path:

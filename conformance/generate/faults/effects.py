@@ -5,10 +5,9 @@ from __future__ import annotations
 from corteza_ref.format.layout import TOOL_WORKERS
 
 from ..acts import error
-from ..fault_context import FaultContext, Place
+from ..fault_context import FaultContext, Place, fault
 from ..line_buffer import LineBuffer
 from ..workload import deliver, dispatch_archival, evaluate
-from .registry import fault
 
 
 @fault("violation", "A `tool_call` is missing, and no gap counts it.")

@@ -10,10 +10,8 @@ from corteza_ref.format.layout import ARCHIVED_SUFFIX, PACK_SUFFIX
 from corteza_ref.required.transcripts import TRANSCRIPT_VERSION
 
 from ..disk import write_file
-from ..fault_context import FaultContext, Place
-from ..generator import AUDIT
-from ..shape import GenerateError
-from .registry import fault
+from ..fault_context import FaultContext, Place, fault
+from ..generator import AUDIT, GenerateError
 
 
 def _new_path(context: FaultContext, pattern: str) -> Path:

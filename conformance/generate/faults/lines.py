@@ -7,9 +7,8 @@ from codecs import BOM_UTF8
 from corteza_ref.format.lines import MAX_LINE_BYTES
 
 from ..acts import error
-from ..fault_context import FaultContext, Place
+from ..fault_context import FaultContext, Place, fault
 from ..line_buffer import Line
-from .registry import fault
 
 
 def _spare_line(context: FaultContext) -> Line:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from ..acts import ALLOW, Act
-from ..fault_context import FaultContext, Place
+from ..fault_context import FaultContext, Place, fault
 from ..line_buffer import Line
 from ..workload import deliver
 from .crashes import reservation_of
-from .registry import fault
 
 RECORDS_OF_A_CALL = 5
 

@@ -9,9 +9,8 @@ from corteza_ref.format import layout
 from corteza_ref.private_files import make_directory
 
 from ..disk import write_file
-from ..fault_context import FaultContext, Place
+from ..fault_context import FaultContext, Place, fault
 from ..line_buffer import Line
-from .registry import fault
 
 LIMIT = 60_000  # more than all else that a first turn captures
 

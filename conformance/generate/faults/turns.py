@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..fault_context import FaultContext, Place
-from .registry import fault
+from ..fault_context import FaultContext, Place, fault
 
 
 def _break_schema(context: FaultContext, event_type: str, **changes: object) -> Place:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from ..acts import Act
-from ..fault_context import FaultContext, Place
+from ..fault_context import FaultContext, Place, fault
 from ..line_buffer import Line
-from ..models import PRICED, UNPRICED, Work
-from ..usage import NANO, Usage, add_up
-from .registry import fault
+from ..models import NANO, PRICED, UNPRICED, Usage, Work, add_up
 
 _COUNTS_CACHE_IN_INPUT = next(model for model in PRICED if model.wire == "responses")
 

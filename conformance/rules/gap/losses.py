@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 from msgspec import Struct, field
 
-from ...evidence.activity import Activity, ExpectedStream, is_maintenance
+from ...evidence.activity import ATTEMPT_TYPES, Activity, ExpectedRecords, ExpectedStream, is_maintenance
+from ...evidence.streams import AnyLine
 from ...evidence.written import WrittenStream
 from ..judgement import Judgement
 from ..rule import on_process
-from .implied import has_other_failures, implied_stream
 from .recorded import GAP_COVERS_MISSING
 from .verdict import GAP_COMES_FIRST, GAP_EXACT_COUNT, GAP_RECOVERY, NO_RECOVERY, LossCheck
 
@@ -31,9 +32,9 @@ def losses_of(activity: Activity) -> Losses:
     streams, expected = activity.accountable, activity.expected
     if expected is None:
         return losses
-    if not expected.streams or (activity.seen.program and has_other_failures(streams, expected)):
+    if not expected.streams or (activity.seen.program and _has_other_failures(streams, expected)):
         traced = (stream for stream in streams if stream.traced)
-        losses.checks = [LossCheck(activity, [stream], implied_stream(stream, expected)) for stream in traced]
+        losses.checks = [LossCheck(activity, [stream], _implied_stream(stream, expected)) for stream in traced]
     elif len(streams) <= len(expected.streams):
         losses.checks = _pair(activity, streams, expected.streams, losses)
     elif len(expected.streams) == 1:
@@ -124,3 +125,34 @@ def _judge_by_trace(activity: Activity, stream: WrittenStream, judgement: Judgem
         judgement.exercise(GAP_RECOVERY)
     elif activity.seen.recovered and not activity.seen.killed:
         judgement.fail(GAP_RECOVERY, NO_RECOVERY, path=stream.path)
+
+
+def _implied_stream(stream: WrittenStream, expected: ExpectedRecords) -> ExpectedStream:
+    """What a stream must have held, for a host that does more or less work from one run to the next.
+
+    Its clean runs cannot say how many records are due, but the faulted run itself can, turn by turn. A failed write
+    shows the record that it carried, a turn has the records that every turn has, and an attempt a start and an ending.
+    """
+    lines = _known_records(stream)
+    types = [line.type for line in lines]
+    by_turn: defaultdict[str, set[str]] = defaultdict(set)
+    by_attempt: defaultdict[tuple[str, str], set[bool]] = defaultdict(set)
+    for line in lines:
+        if line.type in expected.in_every_turn or line.type in ATTEMPT_TYPES:
+            by_turn[line.turn_id].add(line.type)
+        if line.type in ATTEMPT_TYPES:
+            by_attempt[line.turn_id, line.get("attempt_id")].add(line.type == "request_start")
+    types += [kind for seen in by_turn.values() for kind in sorted(expected.in_every_turn - seen)]
+    types += ["request_end" if True in seen else "request_start" for seen in by_attempt.values() if len(seen) == 1]
+    return ExpectedStream(tuple(types), requests=(), overlapping=True, is_ordered=False, is_exact=False)
+
+
+def _has_other_failures(streams: list[WrittenStream], expected: ExpectedRecords) -> bool:
+    """Whether more attempts failed than in a clean run. That is the provider's doing, and never the disk's."""
+    found = Counter(line.type for stream in streams for line in _known_records(stream))
+    return found["request_error"] > sum(each.types.count("request_error") for each in expected.streams)
+
+
+def _known_records(stream: WrittenStream) -> list[AnyLine]:
+    lost = {line.identity: line for failure in stream.failures for line in stream.lost_in(failure)}
+    return [line for line in (*stream.records, *lost.values()) if line.type != "gap"]

@@ -10,7 +10,7 @@ is missing, before it writes on. Two things keep that from being a simple equati
 - Declaring less can be right, but only for the records at the very end, which no later record follows. The writer may
   have died, the fault may have lasted, or nothing more may have fallen due.
 
-Where threads vary the order, only the number of each type is expected. Where the amount of work varies, `implied` takes
+Where threads vary the order, only the number of each type is expected. Where the amount of work varies, `losses` takes
 what is expected from the faulted run itself, and each failure that does not show its record may have cost one more.
 
 `LossCheck` reads a stream into the facts below, and the first row of `TABLE` whose facts all hold is the verdict.
