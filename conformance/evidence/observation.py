@@ -1,4 +1,4 @@
-"""All that was seen of one life of a writer. `run` and `sweep` both gather it, and the same rules judge it."""
+"""All that was seen of one run of a writer. `run` and `sweep` both gather it, and the same rules judge it."""
 
 from __future__ import annotations
 
@@ -54,16 +54,16 @@ class Observation(Struct, kw_only=True):
     states: list[Snapshot] = field(default_factory=list)  # the directory at instants in between, in order
     trace: list[FileCall] | None = None  # None where the tier cannot trace
     faulted: set[Place] = field(default_factory=set)  # where a fault really fired
-    planted: set[str] = field(default_factory=set)  # paths that the runner made or changed during the life
+    planted: set[str] = field(default_factory=set)  # paths that the runner made or changed meanwhile
     occupied: set[str] = field(default_factory=set)  # streams and stores that it made under an id that the writer chose
     unbuildable: int = 0  # records that the host handed over and that a writer may fail to build
-    killed: bool = False  # the life was cut short, whoever cut it
+    killed: bool = False  # the writer's work was cut short, whoever cut it
     lifted: bool = False  # every fault was spent before the end; a trace tells what fell due afterwards
     recovered: bool = False  # every fault had lifted before the last record of each stream fell due
     processes: int = 1  # how many wrote to `stderr`, where there is no trace to tell
     stderr: str = ""
     refused_stderr: str = ""  # what failed writes to stderr tried to print
-    descriptors: int | None = None  # how many the writer still held late in its life, where they were counted
+    descriptors: int | None = None  # how many the writer still held near its end, where they were counted
     never_closed: int | None = None  # the most on one stream, or in the stores, where every close was watched
     longest_wait: float | None = None  # the most seconds that one call into the writer took under a fault
     notices: Notices = Notices()

@@ -47,12 +47,12 @@ class Host(RuleBasedStateMachine):
         self.moves.append((steps.open_writer(self.writers[-1], **limits),))
 
     @precondition(lambda self: self.writers)
-    @rule(which=_which, role=strategies.texts, oddity=st.sampled_from(range(6)), fault=strategies.faults)
-    def begin_turn(self, which: int, role: str, oddity: int, fault: Fault | None) -> None:
+    @rule(which=_which, role=strategies.texts, roll=st.sampled_from(range(6)), fault=strategies.faults)
+    def begin_turn(self, which: int, role: str, roll: int, fault: Fault | None) -> None:
         turn = f"t{next(self.numbers)}"
-        self.turns[turn] = oddity != 4
+        self.turns[turn] = roll != 4
         writer = self.writers[which % len(self.writers)]
-        flags = {"request_events": self.turns[turn], "metadata_fails": oddity == 5}
+        flags = {"request_events": self.turns[turn], "metadata_fails": roll == 5}
         self._act(steps.begin(turn, writer, role=role, **flags), fault)
 
     @precondition(lambda self: any(self.turns.values()))

@@ -10,9 +10,9 @@ from typing import Any, Literal, TypeVar
 
 from corteza_ref.audit.settings import Limits
 
-from .acts import Act
 from .disk import Outage
 from .generator import Generator, Session
+from .host_turn import HostTurn
 from .line_buffer import Line, LineBuffer, tear
 from .workload import begin
 
@@ -43,24 +43,24 @@ class FaultContext:
         self._session = self.generator.spawn(limits=limits)
         return self._session
 
-    def begin(self, **labels: Any) -> Act:
+    def begin(self, **labels: Any) -> HostTurn:
         return begin(self.session, **labels)
 
-    def plain_turn(self, **labels: Any) -> Act:
+    def plain_turn(self, **labels: Any) -> HostTurn:
         """Play a turn of one request."""
-        act = self.begin(**labels)
-        act.ask()
-        act.end()
-        return act
+        turn = self.begin(**labels)
+        turn.ask()
+        turn.end()
+        return turn
 
-    def tool_turn(self, output: str | None = None) -> Act:
+    def tool_turn(self, output: str | None = None) -> HostTurn:
         """Play a turn of a request, an allowed call and another request."""
-        act = self.begin()
-        act.ask(final=False)
-        act.use_tool(output)
-        act.ask()
-        act.end()
-        return act
+        turn = self.begin()
+        turn.ask(final=False)
+        turn.use_tool(output)
+        turn.ask()
+        turn.end()
+        return turn
 
     def unique_output(self, size: int = 200) -> str:
         """Make a tool output that no other call has."""
@@ -89,8 +89,8 @@ class FaultContext:
     def expect_gap(self) -> Line:
         return self.expect_hole("gap.recorded", self.find("gap"))
 
-    def expect_unresolved(self, act: Act) -> Line:
-        act.leave_unresolved()
+    def expect_unresolved(self, turn: HostTurn) -> Line:
+        turn.leave_unresolved()
         return self.expect("turn.unresolved", self.find("turn_start"))
 
     def expect_hole(self, rule: str, line: Line) -> Line:

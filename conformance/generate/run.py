@@ -12,12 +12,12 @@ from pathlib import Path
 from corteza_ref.private_files import ensure_directory, make_directory
 
 from ..model.results import Summary
-from .acts import error
 from .answers import FILE_NAME, Answers
 from .disk import RealFailure
 from .fault_context import FaultContext
 from .faults import FAULTS, Fault
 from .generator import AUDIT, GenerateError, Generator, Shape
+from .host_turn import error
 from .plan import Plan, occurrences, parse_faults
 from .text import faker_version
 from .workload import Episode
@@ -123,12 +123,12 @@ def _plant_secret(context: FaultContext) -> None:
     prefix, template = _SECRETS[kind]
     value = f"{prefix}Fake0{context.rng.hex(12)}{context.rng.hex(12)}{context.rng.hex(7)}"
     leak = template.format(value)
-    act = context.begin()
-    request = act.request()
-    act.no_usage(act.send(request), error(leak))
-    act.reply(act.send(request), final=False)
-    act.use_tool(leak)
-    act.ask()
-    act.end()
+    turn = context.begin()
+    request = turn.request()
+    turn.no_usage(turn.send(request), error(leak))
+    turn.reply(turn.send(request), final=False)
+    turn.use_tool(leak)
+    turn.ask()
+    turn.end()
     payload = context.generator.relative(context.payload_of(leak))
     context.list_under("secrets", context.find("request_error"), kind=kind, value=value, payload=payload)

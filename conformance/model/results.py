@@ -174,7 +174,7 @@ class SweepCell(Struct, frozen=True):
 
 
 class SweepMap(Struct, frozen=True):
-    """Points by kinds of fault. `points` describes each mutation of the clean run; a cell indexes into it."""
+    """Points by kinds of fault. `points` describes each call of the clean run; a cell indexes into it."""
 
     points: tuple[str, ...]
     faults: tuple[str, ...]

@@ -8,10 +8,10 @@ from pathlib import Path
 from corteza_ref.audit.lock import PayloadLock
 from corteza_ref.format import layout
 
-from ..acts import ALLOW, error
 from ..disk import Outage
 from ..fault_context import FaultContext, Place, fault
 from ..generator import Session
+from ..host_turn import ALLOW, error
 from ..line_buffer import Line
 from ..workload import dispatch_archival, send_message, start_evaluation
 
@@ -22,14 +22,14 @@ def reservation_of(session: Session) -> Path:
 
 def _die_while_ending(context: FaultContext, cut: Callable[[bytes], bytes], message: str | None = None) -> Line:
     context.session.disk.outage = Outage("turn_end", cut=cut, fatal=True)
-    act = context.begin()
-    act.ask()
+    turn = context.begin()
+    turn.ask()
     if message:
-        act.fail(error(message))
+        turn.fail(error(message))
     else:
-        act.end()
+        turn.end()
     if not context.buffer.lines[-1].is_record:
-        context.expect_unresolved(act)
+        context.expect_unresolved(turn)
     return context.buffer.lines[-1]
 
 
@@ -52,20 +52,20 @@ def missing_final_newline(context: FaultContext) -> Place:
 
 @fault("honest", "The process is killed while it waits for a provider, after one reply was charged.")
 def killed_turn(context: FaultContext) -> Place:
-    act = context.begin()
-    act.ask(final=False)
-    act.send()
+    turn = context.begin()
+    turn.ask(final=False)
+    turn.send()
     context.session.die()
-    return context.expect_unresolved(act)
+    return context.expect_unresolved(turn)
 
 
 @fault("honest", "The process is killed while an evaluator runs its call, and so is the evaluator.")
 def killed_evaluator(context: FaultContext) -> Place:
-    act = context.begin()
+    turn = context.begin()
     evaluator = context.generator.spawn(layout.TOOL_WORKERS)
-    start_evaluation(act, evaluator)
+    start_evaluation(turn, evaluator)
     context.session.die()
-    context.expect_unresolved(act)
+    context.expect_unresolved(turn)
     return context.expect("effect.unresolved", evaluator.buffer.find("tool_capture_start"))
 
 
@@ -86,10 +86,10 @@ def crash_empty_stream(context: FaultContext) -> Place:
 
 @fault("honest", "The process dies while it stores a payload, leaving half of it in a staging file.")
 def crash_staging_file(context: FaultContext) -> Place:
-    act, output = context.begin(), context.unique_output()
+    turn, output = context.begin(), context.unique_output()
     context.session.disk.fatal_payload = output.encode()
-    act.use_tool(output)
-    context.expect_unresolved(act)
+    turn.use_tool(output)
+    context.expect_unresolved(turn)
     return context.expect("payload.leftover", context.payload_of(output).with_suffix(layout.STAGING_SUFFIX))
 
 
@@ -110,17 +110,17 @@ def unresolved_delivery(context: FaultContext) -> Place:
 
 @fault("honest", "The background process dies after it has dispatched an archival.")
 def unresolved_dispatch(context: FaultContext) -> Place:
-    act, background = context.plain_turn(), context.generator.spawn()
-    dispatch_archival(act, background)
+    turn, background = context.plain_turn(), context.generator.spawn()
+    dispatch_archival(turn, background)
     return context.expect("effect.unresolved", background.buffer.find("auxiliary_dispatch"))
 
 
 @fault("honest", "An error escapes the turn while a tool is running, so the call has no outcome.")
 def unresolved_call(context: FaultContext) -> Place:
-    act = context.begin()
-    act.ask(final=False)
-    call = act.call()
+    turn = context.begin()
+    turn.ask(final=False)
+    call = turn.call()
     call.span.policy(ALLOW)
     call.span.start()
-    act.fail(error("reached elapsed time limit"))
+    turn.fail(error("reached elapsed time limit"))
     return context.expect("effect.unresolved", context.find("tool_call"))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from corteza_ref.format.layout import TOOL_WORKERS
 
-from ..acts import error
 from ..fault_context import FaultContext, Place, fault
+from ..host_turn import error
 from ..line_buffer import LineBuffer
 from ..workload import deliver, dispatch_archival, evaluate
 
@@ -80,16 +80,16 @@ def exit_without_dispatch(context: FaultContext) -> Place:
 
 @fault("violation", "A turn names itself as its parent.")
 def own_parent(context: FaultContext) -> Place:
-    ref = context.plain_turn(role="review", origin={"kind": "review"}).turn.ref
+    ref = context.plain_turn(role="review", origin={"kind": "review"}).span.ref
     assert ref
     return context.expect("auxiliary.lineage", context.find("turn_start").edit(origin__parent_turn=ref.fields()))
 
 
 def _evaluated_turn(context: FaultContext) -> LineBuffer:
-    act, evaluator = context.begin(), context.generator.spawn(TOOL_WORKERS)
-    evaluate(act, evaluator)
-    act.ask()
-    act.end()
+    turn, evaluator = context.begin(), context.generator.spawn(TOOL_WORKERS)
+    evaluate(turn, evaluator)
+    turn.ask()
+    turn.end()
     return evaluator.buffer
 
 

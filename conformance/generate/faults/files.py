@@ -67,11 +67,11 @@ def archived_elsewhere(context: FaultContext) -> Place:
 
 
 def _transcript(context: FaultContext, **marks: str) -> Path:
-    act, path = context.plain_turn(), _new_path(context, "sessions/{}.jsonl")
+    turn, path = context.plain_turn(), _new_path(context, "sessions/{}.jsonl")
     began = context.find("turn_start").read()["ts"]
     header = {"type": "session", "version": TRANSCRIPT_VERSION, "id": path.stem, "timestamp": began, "cwd": "/srv"}
     content = [{"type": "text", "text": context.session.voice.sentences(1)}]
-    message = {"role": "assistant", "content": content, "usage": act.billed[0].fields()}
+    message = {"role": "assistant", "content": content, "usage": turn.billed[0].fields()}
     write_file(path, to_json(header) + b"\n" + to_json(message | marks) + b"\n")
     return path
 
@@ -89,8 +89,8 @@ def unmarked_transcript(context: FaultContext) -> Place:
 @fault("violation", "A job's outcome in the tree gives usage without marking it as derived.")
 def unmarked_outcome(context: FaultContext) -> Place:
     path = _new_path(context, "jobs/{}/outcome.json")
-    act = context.plain_turn(role="doer", origin={"kind": "job", "job_id": path.parent.name})
-    write_file(path, to_json({"status": "done", "usage": act.billed[0].fields()}) + b"\n")
+    turn = context.plain_turn(role="doer", origin={"kind": "job", "job_id": path.parent.name})
+    write_file(path, to_json({"status": "done", "usage": turn.billed[0].fields()}) + b"\n")
     return context.expect("outcome.schema", path)
 
 

@@ -6,8 +6,8 @@ from codecs import BOM_UTF8
 
 from corteza_ref.format.lines import MAX_LINE_BYTES
 
-from ..acts import error
 from ..fault_context import FaultContext, Place, fault
+from ..host_turn import error
 from ..line_buffer import Line
 
 
@@ -23,9 +23,9 @@ def _spoil(context: FaultContext, rule: str, line: Line, data: bytes) -> Line:
 
 
 def _failed_turn(context: FaultContext, message: str) -> Line:
-    act = context.begin()
-    act.ask()
-    act.fail(error(message))
+    turn = context.begin()
+    turn.ask()
+    turn.fail(error(message))
     return context.find("turn_end")
 
 

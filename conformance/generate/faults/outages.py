@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..acts import ALLOW, Act
 from ..fault_context import FaultContext, Place, fault
+from ..host_turn import ALLOW, HostTurn
 from ..line_buffer import Line
 from ..workload import deliver
 from .crashes import reservation_of
@@ -36,31 +36,31 @@ def lost_turn_start(context: FaultContext) -> Place:
 @fault("honest", "A `turn_end` is lost in a gap, and the turn's usage with it.")
 def lost_turn_end(context: FaultContext) -> Place:
     context.lose("turn_end")
-    act = context.plain_turn()
-    deliver(act)
-    context.expect_unresolved(act)
+    turn = context.plain_turn()
+    deliver(turn)
+    context.expect_unresolved(turn)
     return context.expect_gap()
 
 
 @fault("honest", "A `request_start` is lost in a gap, so coverage is partial.")
 def lost_request_start(context: FaultContext) -> Place:
     context.lose("request_start")
-    act = context.begin()
-    act.ask()
-    act.lose(usage=False)
-    act.end()
+    turn = context.begin()
+    turn.ask()
+    turn.lose(usage=False)
+    turn.end()
     return context.expect_gap()
 
 
-def _lose_first_reply(context: FaultContext, *, reported: bool) -> Act:
+def _lose_first_reply(context: FaultContext, *, reported: bool) -> HostTurn:
     context.lose("request_end")
-    act = context.begin()
-    act.ask(final=False)
-    act.lose(usage=True)
-    act.ask()
-    act.end(reported=reported)
+    turn = context.begin()
+    turn.ask(final=False)
+    turn.lose(usage=True)
+    turn.ask()
+    turn.end(reported=reported)
     context.expect("effect.unresolved", context.find("request_start"))
-    return act
+    return turn
 
 
 @fault("honest", "A `request_end` is lost in a gap, so the request sum lacks its usage.")
@@ -86,13 +86,13 @@ def counted_lost_request(context: FaultContext) -> Place:
 
 @fault("violation", "Two `tool_call` records are lost, and the `gap` counts one.")
 def undercounted_gap(context: FaultContext) -> Place:
-    act = context.begin()
+    turn = context.begin()
     context.lose("tool_call", 2)
-    for call in [act.call(), act.call()]:
+    for call in [turn.call(), turn.call()]:
         call.span.policy(ALLOW)
-        act.run(call)
-    act.ask()
-    act.end()
+        turn.run(call)
+    turn.ask()
+    turn.end()
     context.generator.answers.summary.lost_records -= 1
     context.expect("gap.covers-missing", context.find("policy", 1))
     return context.expect_gap().edit(lost_records=1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from corteza_ref import private_files
@@ -78,7 +79,7 @@ def compaction_prunes_payloads() -> None:
     """Compacting the history removes the payloads of the requests before it."""
     writers: list[Writer] = []
     before(Writer, "turn", writers.append)
-    after(Journal, "compact", lambda *_: [path.unlink() for path in writers[0].store.directory.iterdir()])
+    after(Journal, "compact", lambda *_: list(map(os.unlink, writers[0].store.directory.iterdir())))
 
 
 @mutant("transcript.usage", "transcript.derived", _NO_JOURNAL)

@@ -32,7 +32,7 @@ class Call(NamedTuple):
     errand: Errand
 
 
-class Act:
+class HostTurn:
     """`status` and `usage` are what the turn's `turn_end` holds. A fault that alters the record alters them too."""
 
     def __init__(self, session: Session, model: Model | None = None, *, observed: bool = True, **labels: Any) -> None:
@@ -49,17 +49,17 @@ class Act:
         self.conversation = session.conversation
         if labels.get("parent") or self.model.wire != self.conversation.wire:
             self.conversation = Conversation(self.model.wire, self.conversation.system)
-        self.turn = session.writer.turn(
+        self.span = session.writer.turn(
             provider=self.model.provider, model=self.model.name, request_callback=observed, **labels
         )
         if generator.is_healthy:
-            self.turn.captures = session.bulk_captures
+            self.span.captures = session.bulk_captures
         session.turns_left -= 1
         generator.turns_begun += 1
         generator.on_settling.append(self._answer)
 
     def _answer(self) -> None:
-        turn, model = self.turn, self._first_model
+        turn, model = self.span, self._first_model
         labels = {"turn_id": turn.id, "stream": self.session.buffer.path, "role": turn.role, "job_id": turn.job_id}
         self.generator.answers.turn(
             {**labels, "provider": model.provider, "model": model.name}, self.status, self.usage
@@ -67,7 +67,7 @@ class Act:
 
     def configure(self) -> None:
         settings = {"provider": self.model.provider, "model": self.model.name, "max_turns": 20}
-        self.turn.configure(settings, system=self.conversation.system, tools=self.conversation.tools)
+        self.span.configure(settings, system=self.conversation.system, tools=self.conversation.tools)
 
     def prompt(self) -> None:
         if self._minimal or self.conversation.is_long:
@@ -78,7 +78,7 @@ class Act:
         return self.session.voice.sentences(self._rng.between(1, most_sentences))
 
     def request(self) -> Request:
-        return self.turn.request(provider=self.model.provider, model=self.model.name, wire=self.model.wire)
+        return self.span.request(provider=self.model.provider, model=self.model.name, wire=self.model.wire)
 
     def send(self, request: Request | None = None) -> Attempt:
         attempt = (request or self.request()).attempt(self.conversation.body(self.model))
@@ -101,7 +101,7 @@ class Act:
         if self._observed:
             self.written.append(usage)
         else:
-            self.turn.checkpoint(usage.fields())
+            self.span.checkpoint(usage.fields())
         if final and not self._minimal:
             self.conversation.say("assistant", self._words(5))
 
@@ -124,7 +124,7 @@ class Act:
 
     def call(self, tool: str | None = None) -> Call:
         errand = _FIXED_ERRAND if self._minimal else self._errand(tool)
-        return Call(self.turn.tool_call(errand.tool, errand.arguments), errand)
+        return Call(self.span.tool_call(errand.tool, errand.arguments), errand)
 
     def _errand(self, tool: str | None) -> Errand:
         """Agents often read the same file, or run the same command, again."""
@@ -161,11 +161,11 @@ class Act:
         total = add_up(self.billed) if reported else None
         self._conclude(status, total)
         route = {"model": self.model.name, "provider": self.model.provider, "fallback": self.model != self._first_model}
-        return self.turn.end(status, reason=reason, usage=total and total.fields(), route=route)
+        return self.span.end(status, reason=reason, usage=total and total.fields(), route=route)
 
     def fail(self, condition: Condition) -> TurnResult:
         self._conclude("interrupted" if condition.interrupted else "error", None)
-        return self.turn.fail(condition)
+        return self.span.fail(condition)
 
     def _conclude(self, status: str, reported: Usage | None) -> None:
         self._clock.wait(1, 20)
