@@ -23,7 +23,6 @@ AUXILIARY_PAIRED = Rule(
     statement="A dispatch has one `auxiliary_dispatch`, then at most one `auxiliary_exit`, in the same stream.",
     hint="Give each dispatch a new id, and write both records from the process that starts the model subprocess.",
     requirements="RECORD-4 AUX-5",
-    profile="auxiliary",
     exercised_by=("auxiliary_exit",),
 )
 AUXILIARY_LINEAGE = Rule(
@@ -32,7 +31,6 @@ AUXILIARY_LINEAGE = Rule(
     "own stream.",
     hint="Hand the parent's turn reference and the dispatch id to the child, and put them in its `origin`.",
     requirements="AUX-1 AUX-2 AUX-4 AUX-5 AUX-6",
-    profile="auxiliary",
     exercised_by=("auxiliary_turn",),
 )
 AUXILIARY_IN_PROCESS = Rule(
@@ -42,7 +40,6 @@ AUXILIARY_IN_PROCESS = Rule(
     "child's `turn_start`.",
     requirements="AUX-1 AUX-3",
     needs="script",
-    profile="auxiliary",
 )
 AUXILIARY_ORIGIN = Rule(
     "auxiliary.origin",
@@ -51,7 +48,6 @@ AUXILIARY_ORIGIN = Rule(
     "them into its `origin`.",
     requirements="AUX-2 AUX-4 AUX-6 AUX-8",
     needs="script",
-    profile="auxiliary",
 )
 AUXILIARY_ARCHIVAL = Rule(
     "auxiliary.archival",
@@ -61,7 +57,6 @@ AUXILIARY_ARCHIVAL = Rule(
     "process starts and after it ends. Handing work to the background writes nothing.",
     requirements="AUX-5 AUX-6",
     needs="script",
-    profile="auxiliary",
     leads_to="auxiliary.origin effect.unresolved",
 )
 AUXILIARY_EXIT = Rule(
@@ -71,7 +66,6 @@ AUXILIARY_EXIT = Rule(
     "turn in `usage_turns`.",
     requirements="AUX-7",
     needs="script",
-    profile="auxiliary",
     leads_to="usage.derived",
 )
 

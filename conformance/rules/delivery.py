@@ -23,7 +23,6 @@ DELIVERY_PAIRED = Rule(
     statement="A delivery has one `delivery_start`, then at most one `delivery_end`.",
     hint="Give each send a new id and write its start before sending. Never send again because a write failed.",
     requirements="RECORD-4 DELIVERY-1",
-    profile="deliveries",
     exercised_by=("delivery_end",),
 )
 DELIVERY_SAME_MESSAGE = Rule(
@@ -31,7 +30,6 @@ DELIVERY_SAME_MESSAGE = Rule(
     statement="A delivery ends with the destination, operation, turn and text hashes that it started with.",
     hint="Build the shared fields once, from the text that is really posted, and write them in both records.",
     requirements="DELIVERY-1 DELIVERY-2 DELIVERY-3",
-    profile="deliveries",
     exercised_by=("delivery_end",),
 )
 DELIVERY_ACKNOWLEDGEMENT = Rule(
@@ -40,7 +38,6 @@ DELIVERY_ACKNOWLEDGEMENT = Rule(
     hint="Derive `status`, `acknowledged` and `event_ids` from the room's one reply.",
     requirements="DELIVERY-4",
     source="behaviour",
-    profile="deliveries",
     exercised_by=("delivery_end",),
 )
 DELIVERY_MESSAGE = Rule(
@@ -50,7 +47,6 @@ DELIVERY_MESSAGE = Rule(
     "An edit names the event that it `replaces`.",
     requirements="DELIVERY-2 DELIVERY-3",
     needs="script",
-    profile="deliveries",
 )
 DELIVERY_OUTCOME = Rule(
     "delivery.outcome",
@@ -59,7 +55,6 @@ DELIVERY_OUTCOME = Rule(
     "no acknowledgement is `unconfirmed`.",
     requirements="DELIVERY-4",
     needs="script",
-    profile="deliveries",
 )
 
 

@@ -30,7 +30,6 @@ EVALUATOR_PAIRED = Rule(
     hint="Write `tool_capture_start` before evaluating, and one ending on every path.",
     requirements="EVAL-1",
     source="behaviour",
-    profile="evaluators",
     exercised_by=("tool_capture_end",),
 )
 EVALUATOR_IDENTITY = Rule(
@@ -38,7 +37,6 @@ EVALUATOR_IDENTITY = Rule(
     statement="An evaluator's capture names the turn and the call that it was made for, in a stream of its own.",
     hint="Hand the parent's turn reference and call id to the evaluator for each call, and copy them back unchanged.",
     requirements="EVAL-1 EVAL-4",
-    profile="evaluators",
     exercised_by=("tool_capture_child",),
 )
 EVALUATOR_AS_IT_HAPPENED = Rule(
@@ -49,7 +47,6 @@ EVALUATOR_AS_IT_HAPPENED = Rule(
     "the parent's turn and call in every record.",
     requirements="EVAL-1 EVAL-2",
     needs="script",
-    profile="evaluators",
 )
 EVALUATOR_ALLOWANCE = Rule(
     "evaluator.allowance",
@@ -58,7 +55,6 @@ EVALUATOR_ALLOWANCE = Rule(
     "`turn_bytes` for that call.",
     requirements="EVAL-3",
     needs="script",
-    profile="evaluators",
 )
 EVALUATOR_CHARGED = Rule(
     "evaluator.charged",
@@ -67,7 +63,6 @@ EVALUATOR_CHARGED = Rule(
     "turn's total. Write none when the evaluator failed or died.",
     requirements="EVAL-3 EVAL-4",
     needs="script",
-    profile="evaluators",
 )
 
 

@@ -26,7 +26,6 @@ EXPIRY_PAIRED = Rule(
     statement="Each result of an expiry follows the `intent` for that payload.",
     hint="Write the intent, delete only if that write succeeded, then write `removed` or `failed`.",
     requirements="UPKEEP-4",
-    profile="maintenance",
     exercised_by=("payload_expiry",),
 )
 EXPIRY_UNRESOLVED = Rule(
@@ -35,7 +34,6 @@ EXPIRY_UNRESOLVED = Rule(
     hint="The expiry run was interrupted. Run it again.",
     requirements="UPKEEP-5",
     level="warning",
-    profile="maintenance",
     exercised_by=("payload_expiry",),
     explained_by=("fault", "death"),
 )
@@ -45,7 +43,6 @@ EXPIRY_PINNED = Rule(
     hint="Look for `<hash>.pin` while holding the payload's lock, just before deleting it.",
     requirements="UPKEEP-3",
     level="warning",
-    profile="maintenance",
     explained_by=("planted",),
 )
 PIN_COUNTED = Rule(
@@ -54,7 +51,6 @@ PIN_COUNTED = Rule(
     hint="Create `HASH.pin` and change nothing else. Count every hash-named file toward the quota.",
     requirements="LAYOUT-1 UPKEEP-1",
     needs="script",
-    profile="maintenance",
     leads_to=AFTER_A_WRONG_LIMIT,
     case_of="quota.per-store",
 )
@@ -64,7 +60,6 @@ EXPIRY_ON_REQUEST = Rule(
     hint="Run no expiry at start-up, between turns or at exit. Removing evidence is the operator's decision.",
     requirements="UPKEEP-2",
     needs="script",
-    profile="maintenance",
 )
 EXPIRY_PREVIEW = Rule(
     "expiry.preview",
@@ -72,7 +67,6 @@ EXPIRY_PREVIEW = Rule(
     hint="Default to `days = 30` and a dry run, which removes nothing and writes no maintenance stream.",
     requirements="UPKEEP-2",
     needs="script",
-    profile="maintenance",
 )
 EXPIRY_ELIGIBLE = Rule(
     "expiry.eligible",
@@ -81,7 +75,6 @@ EXPIRY_ELIGIBLE = Rule(
     "`.lock` beside them.",
     requirements="UPKEEP-3 UPKEEP-6 UPKEEP-7",
     needs="script",
-    profile="maintenance",
     leads_to="expiry.preview expiry.pinned payload.missing",
 )
 EXPIRY_LAST_CAPTURE = Rule(
@@ -90,6 +83,7 @@ EXPIRY_LAST_CAPTURE = Rule(
     hint="Set the file's modification time at its first use in each turn.",
     requirements="PAYLOAD-5",
     needs="script",
+    profile="core",
     leads_to="expiry.eligible expiry.preview",
 )
 EXPIRY_LOGGED = Rule(
@@ -99,7 +93,6 @@ EXPIRY_LOGGED = Rule(
     "removal, write `removed` or `failed`.",
     requirements="UPKEEP-4 UPKEEP-5",
     needs="script",
-    profile="maintenance",
 )
 EXPIRY_LIVE_WRITER = Rule(
     "expiry.live-writer",
@@ -108,7 +101,6 @@ EXPIRY_LIVE_WRITER = Rule(
     requirements="PAYLOAD-8",
     source="reading",
     needs="script",
-    profile="maintenance",
 )
 
 

@@ -25,7 +25,6 @@ JOB_ID_ON_RECORDS = Rule(
     statement="Each record of a turn that has a `job_id` field carries the job id that the turn started with.",
     hint="Keep the job id with the turn and not with the writer: a warm worker runs many jobs on one stream.",
     requirements="JOB-1",
-    profile="jobs",
 )
 JOB_WARM_WORKER = Rule(
     "job.warm-worker",
@@ -34,7 +33,6 @@ JOB_WARM_WORKER = Rule(
     "`origin` of the kind `job`.",
     requirements="LAYOUT-2 JOB-1 JOB-2",
     needs="script",
-    profile="jobs",
     leads_to="job.id-on-records",
 )
 JOB_OUTCOME = Rule(
@@ -45,7 +43,6 @@ JOB_OUTCOME = Rule(
     "a job that has no outcome, and leave its turn open.",
     requirements="JOB-3 JOB-4 JOB-6",
     needs="script",
-    profile="jobs",
 )
 JOB_VERDICT = Rule(
     "job.verdict",
@@ -53,7 +50,6 @@ JOB_VERDICT = Rule(
     hint="Give the monitor's turn an `origin` of the kind `approval`, and list it in the verdict's `usage_turns`.",
     requirements="JOB-3 JOB-7 JOB-8",
     needs="script",
-    profile="jobs",
 )
 JOB_REQUIRED_WRITES = Rule(
     "job.required-writes",
@@ -61,14 +57,12 @@ JOB_REQUIRED_WRITES = Rule(
     hint="Keep these writes out of the guard that silences audit failures, and check for short writes.",
     requirements="JOB-5",
     needs="script",
-    profile="jobs",
 )
 OUTCOME_SCHEMA = Rule(
     "outcome.schema",
     statement="A job's outcome.json is valid against the job outcome schema.",
     hint="Write one JSON object, atomically, and mark its usage with `usage_source: derived` and `usage_turns`.",
     requirements="JOB-3 JOB-6",
-    profile="jobs",
 )
 
 

@@ -17,7 +17,6 @@ JOURNAL_REQUIRED_WRITES = Rule(
     hint="Keep journal writes out of the guard that silences audit failures, and check for short writes.",
     requirements="JOURNAL-1",
     needs="script",
-    profile="journal",
 )
 JOURNAL_EXACT = Rule(
     "journal.exact",
@@ -25,7 +24,6 @@ JOURNAL_EXACT = Rule(
     hint="Write a new file and rename it into place, so that a failed write leaves the old history. Redact only views.",
     requirements="JOURNAL-2",
     needs="script",
-    profile="journal",
 )
 JOURNAL_MANIFESTS_VALID = Rule(
     "journal.manifests-valid",
@@ -33,7 +31,6 @@ JOURNAL_MANIFESTS_VALID = Rule(
     hint="Store each message in the payload store under its own hash, and never remove one with the history.",
     requirements="REQUEST-6",
     needs="script",
-    profile="journal",
     leads_to="quota.capture-failure payload.missing",
 )
 

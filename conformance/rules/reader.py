@@ -15,7 +15,6 @@ READER_LINES = Rule(
     requirements="READ-1 READ-2 READ-3",
     source="reading",
     needs="script",
-    profile="reader",
 )
 READER_DAMAGE = Rule(
     "reader.damage",
@@ -24,7 +23,6 @@ READER_DAMAGE = Rule(
     "malformed line before the last.",
     requirements="READ-3 READ-4 READ-5",
     needs="script",
-    profile="reader",
 )
 READER_ERRORS = Rule(
     "reader.errors",
@@ -33,7 +31,6 @@ READER_ERRORS = Rule(
     "value for what is not there.",
     requirements="READ-5 READ-6 READ-7",
     needs="script",
-    profile="reader",
 )
 READER_SECRETS = Rule(
     "reader.secrets",
@@ -41,7 +38,6 @@ READER_SECRETS = Rule(
     hint="Replace each secret in every decoded string of a record or payload, unless redaction is switched off.",
     requirements="REDACT-1",
     needs="script",
-    profile="reader",
 )
 READER_NO_REWRITE = Rule(
     "reader.no-rewrite",
@@ -49,7 +45,6 @@ READER_NO_REWRITE = Rule(
     hint="Open files read-only. Redact a copy, and report a torn tail without mending it.",
     requirements="REDACT-2",
     needs="script",
-    profile="reader",
 )
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..model.results import Command, Level
 
@@ -26,6 +26,19 @@ PROFILES = {
     "maintenance": "pins and expiry",
     "telemetry": "generations, counters and the drift log",
 }
+# The other areas are of the `core` profile.
+_PROFILE_OF_AREA = {
+    **{area: area for area in ("auxiliary", "journal", "reader", "settings", "telemetry")},
+    "delivery": "deliveries",
+    "evaluator": "evaluators",
+    "expiry": "maintenance",
+    "job": "jobs",
+    "outcome": "jobs",
+    "pin": "maintenance",
+    "tool": "tools",
+    "transcript": "journal",
+}
+
 # What a rule rests on: Corteza's prose, Corteza's observed behaviour, or this project's reading of a silence.
 Source = Literal["prose", "behaviour", "reading"]
 
@@ -57,13 +70,16 @@ class Rule(Struct, frozen=True):
     needs: Evidence = "records"
     level: Level = "error"
     level_at_rest: Level | None = None  # where files alone cannot show that the writer is to blame
-    profile: str = "core"
+    profile: str = ""  # only where it is not that of its area
     exercised_by: tuple[str, ...] = ()  # event types that put it to the test, besides its own logic saying so
     explained_by: tuple[Provocation, ...] = ()  # it reports trouble, which is no finding if the runner caused it
     optional: bool = False  # a conforming writer may never give it a chance, so `run` does not require it
     leads_to: str = ""  # patterns, with spaces between, for the rules that a run may break only because it broke this
     case_of: str = ""  # more general rules. It leads to them, but where one also fails without it, that is the cause
     formerly: str | None = None  # a released id for the same condition, which baselines and selections may still use
+
+    def __post_init__(self) -> None:
+        structs.force_setattr(self, "profile", self.profile or _PROFILE_OF_AREA.get(self.area, "core"))
 
     @property
     def area(self) -> str:

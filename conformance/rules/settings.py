@@ -21,7 +21,6 @@ SETTINGS_ROOT = Rule(
     hint="Choose the root when the writer is made. Find the data directory through `XDG_DATA_HOME` or `HOME`.",
     requirements="SETTING-1",
     needs="script",
-    profile="settings",
     leads_to=f"{AFTER_MISSING_RECORDS} stream.named",
 )
 SETTINGS_SWITCHES = Rule(
@@ -30,7 +29,6 @@ SETTINGS_SWITCHES = Rule(
     hint="Let only `audit.enabled` switch recording off, and test it before making any directory or payload.",
     requirements="SETTING-2 SETTING-3",
     needs="script",
-    profile="settings",
     leads_to=AFTER_MISSING_RECORDS,
 )
 SETTINGS_LIMITS = Rule(
@@ -39,7 +37,6 @@ SETTINGS_LIMITS = Rule(
     hint="Merge the configured limits over the defaults key by key, and skip a value that is no size.",
     requirements="QUOTA-3 SETTING-4",
     needs="script",
-    profile="settings",
     leads_to="quota.*",
 )
 

@@ -14,7 +14,6 @@ TELEMETRY_SCHEMA = Rule(
     requirements="GEN-7 COUNT-7",
     source="reading",
     needs="script",
-    profile="telemetry",
 )
 TELEMETRY_MODEL = Rule(
     "telemetry.model",
@@ -23,7 +22,6 @@ TELEMETRY_MODEL = Rule(
     "word, and any other id only loses a final date.",
     requirements="MODEL-1 MODEL-2 MODEL-3 MODEL-4",
     needs="script",
-    profile="telemetry",
     leads_to="telemetry.counters telemetry.drift",
 )
 TELEMETRY_COUNTS = Rule(
@@ -32,7 +30,6 @@ TELEMETRY_COUNTS = Rule(
     hint="Never default a count to 0. Counts in a stream are running totals, so replace them and do not add.",
     requirements="GEN-1 GEN-2 GEN-3",
     needs="script",
-    profile="telemetry",
     leads_to="telemetry.counters",
 )
 TELEMETRY_SHORT = Rule(
@@ -41,7 +38,6 @@ TELEMETRY_SHORT = Rule(
     hint="Take `finish_reason` from the provider alone. Measure `raw_chars` first, and clip only to a given `max_len`.",
     requirements="GEN-4 GEN-5 GEN-6",
     needs="script",
-    profile="telemetry",
 )
 TELEMETRY_COUNTERS = Rule(
     "telemetry.counters",
@@ -51,7 +47,6 @@ TELEMETRY_COUNTERS = Rule(
     "a lock.",
     requirements="COUNT-1 COUNT-2 COUNT-6",
     needs="script",
-    profile="telemetry",
 )
 TELEMETRY_DRIFT = Rule(
     "telemetry.drift",
@@ -59,7 +54,6 @@ TELEMETRY_DRIFT = Rule(
     hint="Keep the last known id of each route in the store. A first call, a repeat and `unknown` are no change.",
     requirements="COUNT-3 COUNT-4",
     needs="script",
-    profile="telemetry",
 )
 TELEMETRY_NO_TEXT = Rule(
     "telemetry.no-text",
@@ -67,7 +61,6 @@ TELEMETRY_NO_TEXT = Rule(
     hint="Store ids, numbers and times. Keep the reply, its reasoning and error messages out of the store.",
     requirements="COUNT-5",
     needs="script",
-    profile="telemetry",
 )
 
 

@@ -26,7 +26,6 @@ TOOL_CALL_FIRST = Rule(
     statement="A call's decisions, events and captures follow its `tool_call` in the same turn.",
     hint="Make the call id and write `tool_call` before asking the policy. If that write fails, count it in a gap.",
     requirements="TOOL-1 TOOL-2",
-    profile="tools",
     exercised_by=("policy", "tool_event"),
 )
 TOOL_ONCE = Rule(
@@ -34,7 +33,6 @@ TOOL_ONCE = Rule(
     statement="A call id is issued once in a turn, and the call has at most one final outcome.",
     hint="Number calls with a counter that is safe under threads, and write one of `ran`, `deny` and `declined`.",
     requirements="RECORD-4 TOOL-1 TOOL-3",
-    profile="tools",
     exercised_by=("tool_call",),
 )
 TOOL_IDENTITY = Rule(
@@ -43,7 +41,6 @@ TOOL_IDENTITY = Rule(
     hint="Take the tool's name and the turn from the call, not from state that parallel calls share.",
     requirements="TOOL-2",
     source="behaviour",
-    profile="tools",
     exercised_by=("policy", "tool_event"),
 )
 TOOL_TRUNCATED = Rule(
@@ -52,7 +49,6 @@ TOOL_TRUNCATED = Rule(
     hint="Capture the full text before applying the output cap, and compare the two texts.",
     requirements="TOOL-5",
     source="behaviour",
-    profile="tools",
     exercised_by=("tool_payload",),
 )
 TOOL_SEQUENCE = Rule(
@@ -63,7 +59,6 @@ TOOL_SEQUENCE = Rule(
     requirements="TOOL-3",
     source="behaviour",
     level="warning",
-    profile="tools",
     exercised_by=("tool_event",),
     explained_by=("fault",),
 )
@@ -74,7 +69,6 @@ TOOL_AS_IT_HAPPENED = Rule(
     "and `ran`.",
     requirements="HOST-3 TOOL-1 TOOL-2 TOOL-3 TOOL-4",
     needs="script",
-    profile="tools",
 )
 TOOL_CAPTURED = Rule(
     "tool.captured",
@@ -82,7 +76,6 @@ TOOL_CAPTURED = Rule(
     hint="Capture the whole text before cutting it, and the preview separately.",
     requirements="PAYLOAD-1 TOOL-1 TOOL-4",
     needs="script",
-    profile="tools",
 )
 
 

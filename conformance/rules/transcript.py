@@ -27,7 +27,6 @@ TRANSCRIPT_SCHEMA = Rule(
     hint="Write the session header first, and mark an assistant's usage with `usage_source: derived`, `usage_turns` "
     "and `usage_format: llm.api`.",
     requirements="JOURNAL-3 JOURNAL-5",
-    profile="journal",
 )
 TRANSCRIPT_USAGE = Rule(
     "transcript.usage",
@@ -36,7 +35,6 @@ TRANSCRIPT_USAGE = Rule(
     "`usage_turns` and `usage_format`.",
     requirements="JOURNAL-3 JOURNAL-5",
     needs="script",
-    profile="journal",
 )
 TRANSCRIPT_PRIVATE = Rule(
     "transcript.private",
@@ -44,7 +42,6 @@ TRANSCRIPT_PRIVATE = Rule(
     hint="Pass mode 0600 to the call that creates the file, and 0700 to `mkdir`. A later `chmod` is too late.",
     requirements="JOURNAL-4",
     needs="script",
-    profile="journal",
 )
 
 
@@ -54,7 +51,6 @@ TRANSCRIPT_OLDER = Rule(
     hint="Nothing needs fixing if an earlier Corteza wrote it. Do not add its usage to the totals of audit streams.",
     source="reading",
     level="note",
-    profile="journal",
 )
 
 TRANSCRIPT_VERSION = 2
