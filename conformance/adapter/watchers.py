@@ -12,6 +12,8 @@ Channel = Literal["stdin", "stdout", "stderr"]
 class Watcher:
     """Does nothing. What a subclass is given is not redacted."""
 
+    uses_stderr = False  # so that no progress may be shown there
+
     def begins(self, scenario: str, *, judged: bool) -> None:
         """A play begins. One that is not `judged` only learns what the writer does with no fault."""
 

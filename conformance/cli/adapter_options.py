@@ -18,7 +18,6 @@ from ..drivers.adapter_process import START_TIMEOUT, STEP_TIMEOUT, AdapterConfig
 from ..gate.redaction import line_masker, redact
 from .options import LONGEST_TIMEOUT, Seconds
 from .output import Refusal
-from .progress import no_progress
 
 _SIGNS: dict[Channel, str] = {"stdin": ">", "stdout": "<", "stderr": "!"}
 _SHOWN_BYTES = 2000
@@ -55,7 +54,7 @@ def adapter_options(function: Callable[..., None]) -> Callable[..., None]:
             raise Refusal("--verbose and --pause follow one scenario at a time, so leave out --jobs and --tx")
         if "jobs" in arguments:
             arguments["jobs"] = 1
-        with watched_by(_Debugging(verbose=verbose, pause=pause)), no_progress():
+        with watched_by(_Debugging(verbose=verbose, pause=pause)):
             function(config=config, **arguments)
 
     return with_config
@@ -67,6 +66,8 @@ def _deadline(flag: str, default: float, about: str) -> Callable[[Callable[..., 
 
 class _Debugging(Watcher):
     """--verbose and --pause: the conversation on stderr as it happens, and time to attach a debugger."""
+
+    uses_stderr = True
 
     def __init__(self, *, verbose: bool, pause: bool) -> None:
         self._verbose, self._pause = verbose, pause

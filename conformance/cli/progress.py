@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, TextIO
 
 from corteza_ref.terminal import printable
 
+from ..adapter.watchers import watcher
 from ..gate.redaction import redact
 
 if TYPE_CHECKING:
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
 QUIET_SECONDS = 0.3  # quick jobs show no bar, and never pay for importing rich
 REDRAW_SECONDS = 0.1
 LINE_SECONDS = 10.0
-
-_wanted = ContextVar("progress", default=True)
 
 
 class Bar:
@@ -32,7 +29,7 @@ class Bar:
         self._stderr = sys.stderr  # the scheduler redirects it later
         self._began = time.monotonic()
         wait = QUIET_SECONDS if self._stderr.isatty() else LINE_SECONDS
-        self._due = self._began + wait if _wanted.get() else float("inf")
+        self._due = float("inf") if watcher().uses_stderr else self._began + wait
         self._display: Progress | None = None
 
     def show(self, done: int, total: int, label: str = "") -> None:
@@ -65,16 +62,6 @@ class Bar:
 
 def progress(title: str) -> closing[Bar]:
     return closing(Bar(title))
-
-
-@contextmanager
-def no_progress() -> Iterator[None]:
-    """For a command that has other uses for stderr."""
-    token = _wanted.set(False)
-    try:
-        yield
-    finally:
-        _wanted.reset(token)
 
 
 def _start_display(title: str, stderr: TextIO) -> Progress:

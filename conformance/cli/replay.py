@@ -9,7 +9,6 @@ from msgspec import structs
 
 from ..drivers.adapter_process import AdapterConfig
 from ..explore.examine import replay
-from ..explore.replays import ReplayError
 from ..gate.settings import Settings
 from ..model.results import Examination
 from .adapter_options import adapter_options
@@ -34,10 +33,7 @@ def command(file: Path, config: AdapterConfig, settings: Settings) -> None:
     paths = sorted(file.glob("*.json")) if file.is_dir() else [file]
     if not paths:
         raise Refusal(f"{file} holds no replay files")
-    try:
-        examination = replay(structs.replace(config, keep_evidence=settings.report_dir is not None), paths)
-    except ReplayError as error:
-        raise Refusal(str(error)) from None
+    examination = replay(structs.replace(config, keep_evidence=settings.report_dir is not None), paths)
     conclude(examination, for_what_ran(settings, examination))
 
 

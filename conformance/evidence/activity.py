@@ -111,6 +111,9 @@ class Activity:
     def refs(self) -> list[tuple[WrittenStream, AnyLine, records.PayloadRef]]:
         return [(stream, line, ref) for stream in self.streams for line in stream.records for ref in line.refs]
 
+    def omitted(self, *reasons: str) -> list[tuple[WrittenStream, AnyLine, records.PayloadRef]]:
+        return [found for found in self.refs if found[2].reason in reasons]
+
     @property
     def obstructed(self) -> bool:
         """Whether a fault can have kept a record from a stream."""
@@ -121,7 +124,7 @@ class Activity:
         """A store is named after its stream, so whatever keeps a writer from claiming that name can fail captures."""
         return (
             "store" in self.faulted
-            or (self.obstructed and any(ref.reason == "capture_failure" for *_, ref in self.refs))
+            or (self.obstructed and bool(self.omitted("capture_failure")))
             or any(call.operation in ("mkdir", "open") and not call.existed for _, call in self.failures)
         )
 

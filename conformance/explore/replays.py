@@ -13,6 +13,7 @@ import msgspec
 from ..evidence.schemas import violation
 from ..evidence.served import json_object
 from ..faults.abilities import flaw_in
+from ..gate.selection import SettingsError
 from ..rules.catalogue import current_id
 from ..scenarios.library import LIBRARY
 from ..scenarios.model import HANDLE_MADE_BY, PLACEHOLDER, Arm, Restart, Scenario, Send
@@ -24,7 +25,7 @@ VERSION = 1
 _PROFILE_OF = {"tool_call": "tools", "policy": "tools", "approval": "tools", "tool": "tools"}
 
 
-class ReplayError(Exception):
+class ReplayError(SettingsError):
     """The file is no replay file. The message says why."""
 
 

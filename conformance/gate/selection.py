@@ -13,7 +13,7 @@ from ..rules.rule import Rule
 
 
 class SettingsError(Exception):
-    """A flag, a settings file or a baseline cannot be used. The message names the cause."""
+    """A flag, a settings file, a baseline or a replay file cannot be used. The message names the cause."""
 
 
 class Selection(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from .rng import Rng
 
@@ -11,18 +11,14 @@ LOCALES = ("en_US", "de_DE", "ru_RU", "el_GR", "ja_JP", "zh_CN", "ar_AA", "th_TH
 POOL_SIZE = 120
 
 
-class Pool(NamedTuple):
-    sentences: list[str]
-    words: list[str]
-
-
 @cache
-def _pool(locale: str) -> Pool:
+def _pool(locale: str) -> tuple[list[str], list[str]]:
+    """Sentences, and words."""
     from faker import Factory
 
     fake: Any = Factory.create(locale, providers=["faker.providers.lorem"])
     fake.seed_instance(0)
-    return Pool([fake.sentence(9) for _ in range(POOL_SIZE)], fake.words(POOL_SIZE))
+    return [fake.sentence(9) for _ in range(POOL_SIZE)], fake.words(POOL_SIZE)
 
 
 def faker_version() -> str:
@@ -36,13 +32,13 @@ class Voice:
 
     def __init__(self, rng: Rng) -> None:
         self._rng = rng
-        self._pool = _pool(LOCALES[0] if rng.chance(0.3) else rng.pick(LOCALES))
+        self._sentences, self._words = _pool(LOCALES[0] if rng.chance(0.3) else rng.pick(LOCALES))
 
     def word(self) -> str:
-        return self._rng.pick(self._pool.words)
+        return self._rng.pick(self._words)
 
     def sentences(self, count: int, separator: str = " ") -> str:
-        random, sentences = self._rng.random, self._pool.sentences
+        random, sentences = self._rng.random, self._sentences
         return separator.join([sentences[int(random() * POOL_SIZE)] for _ in range(count)])
 
     def document(self, heading: str, size: int) -> str:

@@ -147,7 +147,7 @@ class Summary(Struct, kw_only=True):
 class Mark(Struct, frozen=True):
     """Something to draw on a stream's timeline. `end` is None for instants and unresolved turns."""
 
-    kind: Literal["turn", "gap", "tear"]
+    kind: str  # a stream gives `turn`, `gap` or `tear`; the page tells turns apart, and adds findings by level
     label: str
     line: int
     start: str | None

@@ -10,6 +10,7 @@ from inspect import getattr_static
 from itertools import count
 from typing import Any
 
+from corteza_ref.audit import requests
 from corteza_ref.audit.encoding import JsonObject
 from corteza_ref.audit.files import Files
 from corteza_ref.audit.stream import Stream
@@ -81,6 +82,11 @@ def amend(event_type: str, change: Callable[[JsonObject], JsonObject]) -> None:
 def drop(event_type: str) -> None:
     """Leave out the records of a type, as if they had never been due."""
     wrap(Stream, "append", lambda original, stream, kind, fields: kind == event_type or original(stream, kind, fields))
+
+
+def alter_usage(change: Callable[[JsonObject], JsonObject]) -> None:
+    """Pass the provider's usage through `change` before it is normalised."""
+    wrap(requests, "normalise_usage", lambda original, raw: original(change(raw)))
 
 
 def retry_failed_calls(retries: int | None, pause: float = 0) -> None:

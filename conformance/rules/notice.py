@@ -64,7 +64,7 @@ def _judge_write_failure(activity: Activity, losses: Losses, judgement: Judgemen
     seen = activity.seen
     given = _given(seen.notices.write_failure, seen.stderr)
     gapped = [stream for stream in activity.streams if any(line.type == "gap" for line in stream.records)]
-    failed_captures = _omitting(activity, "capture_failure")
+    failed_captures = list({stream for stream, *_ in activity.omitted("capture_failure")})
     fault = bool(activity.faulted or seen.unbuildable)
     owed = bool(gapped or failed_captures) or (fault and losses.certain)
     troubled = gapped + failed_captures + [stream for stream in activity.streams if _shows_a_recording_error(stream)]
@@ -87,7 +87,7 @@ def _judge_write_failure(activity: Activity, losses: Losses, judgement: Judgemen
 def _judge_quota(activity: Activity, losses: Losses, judgement: Judgement) -> None:
     seen = activity.seen
     given = _given(seen.notices.quota, seen.stderr)
-    omitting = _omitting(activity, "quota")
+    omitting = list({stream for stream, *_ in activity.omitted("quota")})
     if omitting and not (seen.killed and not given):
         tried = given or _given(seen.notices.quota, seen.refused_stderr)
         _require_given(NOTICE_QUOTA, tried, "A payload was omitted for quota", seen.notices.quota, judgement)
@@ -95,7 +95,7 @@ def _judge_quota(activity: Activity, losses: Losses, judgement: Judgement) -> No
     reaches_quota = activity.expected is None or "quota" in activity.expected.omissions
     may_be_unrecorded = reaches_quota and (seen.killed or losses.certain or activity.obstructed or seen.unbuildable > 0)
     if omitting or may_be_unrecorded:
-        omitted = {ref.hash for *_, ref in activity.refs if ref.reason == "quota"}
+        omitted = {ref.hash for *_, ref in activity.omitted("quota")}
         processes = _processes(activity, activity.streams if may_be_unrecorded else omitting)
         _require_once(NOTICE_QUOTA_ONCE, given, processes, len(omitted) > 1, judgement)
     else:
@@ -117,10 +117,6 @@ def _require_once(rule: Rule, given: int, processes: int, arose: bool, judgement
 def _given(pattern: str, stderr: str) -> int:
     search = re.compile(pattern).search
     return sum(1 for line in stderr.split("\n") if search(line.removesuffix("\r")))
-
-
-def _omitting(activity: Activity, reason: str) -> list[WrittenStream]:
-    return list(dict.fromkeys(stream for stream, _, ref in activity.refs if ref.reason == reason))
 
 
 def _shows_a_recording_error(stream: WrittenStream) -> bool:

@@ -125,9 +125,8 @@ class _Turn(NamedTuple):
 def _judge_number_of_calls(activity: Activity, judgement: Judgement) -> None:
     seen, usual = activity.seen, activity.clean.calls
     finished = seen.program is not None and seen.program.status == 0
-    if not (usual and usual.most and finished and (activity.failures or activity.occupied)) or may_fail_visibly(
-        activity
-    ):
+    met_a_fault = activity.failures or activity.occupied
+    if not (usual and usual.most and finished and met_a_fault) or may_fail_visibly(activity):
         return
     made = calls_by_model(seen.served)
     extra, skipped = (made - usual.most).total(), (usual.fewest - made).total()

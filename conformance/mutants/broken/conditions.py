@@ -9,7 +9,6 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from corteza_ref.audit import requests
 from corteza_ref.audit.captures import Captures
 from corteza_ref.audit.files import Files
 from corteza_ref.audit.gaps import Gap
@@ -22,7 +21,7 @@ from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.writer import Writer
 
 from ..model import NEEDS_SCRIPT, Swept, Unswept, mutant
-from ..patching import after, amend, before, replace, replaces, swallow, wrap, wraps
+from ..patching import after, alter_usage, amend, before, replace, replaces, swallow, wrap, wraps
 
 _TOO_SMALL = Unswept("The workload is too small, and does one thing at a time.")
 _NOT_AIMED = Unswept("The workload does not meet that fault in that very state.")
@@ -228,7 +227,4 @@ def first_root_kept() -> None:
 @mutant("usage.not-invented", "values.counts", NEEDS_SCRIPT)
 def fractional_count_rounded() -> None:
     """A count that is no whole number is rounded, and not passed over."""
-
-    @wraps(requests, "normalise_usage")
-    def normalise(original: Any, raw: dict[str, Any]) -> Any:
-        return original({key: int(value) if isinstance(value, float) else value for key, value in raw.items()})
+    alter_usage(lambda raw: {key: int(value) if isinstance(value, float) else value for key, value in raw.items()})

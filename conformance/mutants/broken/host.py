@@ -41,12 +41,7 @@ def error_kills_host() -> None:
 @mutant("host.exit-status", None, Swept("error-lasting", _POINT))
 def error_at_close_escapes() -> None:
     """Closing the writer raises if the gap that it owes cannot be written."""
-
-    @wraps(Stream, "close")
-    def close(original: Any, stream: Stream) -> None:
-        if stream.gap.lost_records:
-            stream.write_gap(stream.runtime.timestamp())
-        original(stream)
+    before(Stream, "close", lambda stream: stream.gap.lost_records and stream.write_gap(stream.runtime.timestamp()))
 
 
 @mutant("host.finishes", None, Swept("error-once", _POINT))

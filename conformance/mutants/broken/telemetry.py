@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+from corteza_ref.providers import model_ids, reply, usage
+
 from ..model import Unswept, mutant
 from ..patching import replace, replaces, wrap, wraps
 
@@ -22,23 +24,18 @@ def generation_without_family() -> None:
 @mutant("telemetry.model", "telemetry.models", _UNSWEPT)
 def family_is_exact_id() -> None:
     """Each dated snapshot is a family of its own."""
-    from corteza_ref.providers import model_ids
-
     replace(model_ids, "family", str)
 
 
 @mutant("telemetry.counts", "telemetry.counts", _UNSWEPT)
 def zero_for_missing_count() -> None:
     """A count that the provider did not report is 0."""
-    from corteza_ref.providers import usage
-
     wrap(usage, "find_count", lambda original, *arguments: original(*arguments) or 0)
 
 
 @mutant("telemetry.counts", "telemetry.counts", _UNSWEPT)
 def stream_counts_summed() -> None:
     """The running totals in a stream are added up."""
-    from corteza_ref.providers import reply
 
     @replaces(reply, "_overlay")
     def summed(earlier: Any, later: Any) -> Any:

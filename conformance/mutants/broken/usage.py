@@ -14,14 +14,9 @@ from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.usage import Canonical, Ledger, sum_usage
 
 from ..model import NEEDS_SCRIPT, RESULT_UNSEEN, Swept, Unswept, mutant
-from ..patching import after, amend, before, replace, replaces, skip, wrap, wraps
+from ..patching import after, alter_usage, amend, before, replace, replaces, skip, wrap, wraps
 
 _ZEROS = {"input_tokens": 0, "output_tokens": 0}
-
-
-def _normalise(change: Any) -> None:
-    """Pass the provider's usage through `change` before it is normalised."""
-    wrap(requests, "normalise_usage", lambda original, raw: original(change(raw)))
 
 
 @mutant("usage.not-invented", "usage.missing-counts", Swept())
@@ -43,13 +38,13 @@ def missing_usage_as_zeros() -> None:
 @mutant("usage.normalised", "usage.explicit-zeros", Swept())
 def zero_as_missing() -> None:
     """A count of zero fails a test for truth, and is recorded as unknown."""
-    _normalise(lambda raw: {key: value for key, value in raw.items() if value})
+    alter_usage(lambda raw: {key: value for key, value in raw.items() if value})
 
 
 @mutant("usage.normalised", "usage.provider-names", Swept())
 def provider_names_unknown() -> None:
     """Counts under the names `prompt_tokens` and `completion_tokens` are missed."""
-    _normalise(lambda raw: {key: raw[key] for key in raw.keys() - {"prompt_tokens", "completion_tokens"}})
+    alter_usage(lambda raw: {key: raw[key] for key in raw.keys() - {"prompt_tokens", "completion_tokens"}})
 
 
 @mutant("usage.normalised", "usage.provider-names", Swept())
@@ -60,7 +55,7 @@ def cached_tokens_counted_twice() -> None:
         cached = raw.get("prompt_tokens_details", {}).get("cached_tokens")
         return raw | {"prompt_tokens": raw["prompt_tokens"] + cached} if cached else raw
 
-    _normalise(add_cached)
+    alter_usage(add_cached)
 
 
 @mutant("usage.unknown-cost", "usage.missing-counts", Swept())
@@ -246,7 +241,7 @@ def one_bad_count_drops_cache_split() -> None:
         is_sound = all(type(tokens) is int for tokens in (raw.get("cache_creation") or {}).values())
         return raw if is_sound else raw | {"cache_creation": None}
 
-    _normalise(drop_split)
+    alter_usage(drop_split)
 
 
 @mutant("usage.request-sum", "usage.cache-counts", Unswept("The workload writes to no cache."))

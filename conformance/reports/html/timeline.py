@@ -49,18 +49,8 @@ class Chart(NamedTuple):
     ticks: list[tuple[float, datetime]]
 
 
-class _Item(NamedTuple):
-    """A mark or a finding."""
-
-    kind: str
-    label: str
-    line: int
-    start: str | None
-    end: str | None = None
-
-
 class _Span(NamedTuple):
-    item: _Item
+    item: Mark
     start: datetime | None
     end: datetime | None
 
@@ -88,32 +78,32 @@ def _is_in_a_stream(finding: GradedFinding) -> bool:
     return bool(finding.line) and CATALOGUE[finding.rule].area not in ("transcript", "job")
 
 
-def _trouble(items: Sequence[_Item]) -> int:
+def _trouble(items: Sequence[Mark]) -> int:
     kinds = {item.kind for item in items}
     return next((rank for rank, kind in enumerate(_TROUBLE) if kind in kinds), len(_TROUBLE) + (not items))
 
 
-def _of_mark(mark: Mark) -> _Item:
-    kind: str = mark.kind
+def _of_mark(mark: Mark) -> Mark:
+    kind = mark.kind
     if kind == "turn":
         kind = "unresolved" if mark.end is None else "turn" if mark.status in (None, "done") else "ended"
     status = "unresolved" if kind == "unresolved" else mark.status
     when = " to ".join(filter(None, (mark.start, mark.end)))
     label = " · ".join(filter(None, (f"{mark.kind}: {mark.label}", status, f"line {mark.line}", when)))
-    return _Item(kind, label, mark.line, mark.start, mark.end)
+    return Mark(kind, label, mark.line, mark.start, mark.end)
 
 
-def _of_finding(finding: GradedFinding) -> _Item:
+def _of_finding(finding: GradedFinding) -> Mark:
     excerpt, line = finding.excerpt, finding.line or 0
     up_to_it = excerpt.lines[: max(0, line - excerpt.first_line + 1)] if excerpt else ()
     times = _TIMESTAMP.findall("".join(up_to_it))
     label = " · ".join(
         filter(None, (f"{finding.level}: {finding.rule}", f"line {line}" if line else "", finding.message))
     )
-    return _Item(finding.level, label, line, times[-1] if times else None)
+    return Mark(finding.level, label, line, times[-1] if times else None)
 
 
-def _spans(items: Sequence[_Item]) -> list[_Span]:
+def _spans(items: Sequence[Mark]) -> list[_Span]:
     """A torn line has no time of its own, so it takes that of the mark before it, or else the one after."""
     items = sorted(items, key=lambda item: item.line)
     latest = next(filter(None, (_instant(item.start) for item in items)), None)

@@ -8,7 +8,6 @@ from corteza_ref.format.layout import PAYLOADS, PIN_SUFFIX
 
 from ...evidence.activity import OWN_CALL, Activity, ExpectedRecords, is_maintenance
 from ...evidence.streams import AnyLine
-from ...evidence.written import WrittenStream
 from ...faults.places import is_payload
 from ..judgement import Judgement
 from ..rows import base_name
@@ -52,7 +51,10 @@ def _judge_captures(activity: Activity, judgement: Judgement) -> None:
     if "store" in activity.faulted and activity.refs:
         judgement.exercise(QUOTA_CAPTURE_FAILURE)
         if expected and not expected.omissions & _LIMITS:
-            _judge_reasons(activity, judgement)
+            for _, line, ref in activity.omitted(*_LIMITS)[:1]:
+                message = "A payload was omitted for a limit that the same work does not reach without the fault."
+                details = {"expected": "capture_failure", "found": ref.reason, "symptom": "wrong reason", **line.place}
+                judgement.fail(QUOTA_CAPTURE_FAILURE, message, **details)
         if activity.traced and (activity.seen.lifted or activity.seen.recovered) and not activity.seen.planted:
             _judge_recovery(activity, expected, judgement)
             _judge_second_chances(activity, expected, judgement)
@@ -61,11 +63,9 @@ def _judge_captures(activity: Activity, judgement: Judgement) -> None:
         _judge_staging(activity, judgement)
     _judge_stored(activity, judgement)
     if not (activity.faulted or activity.occupied or activity.seen.unbuildable or activity.seen.planted):
-        for _, line, ref in activity.refs:
-            if ref.reason == "capture_failure":
-                message = "A capture failed although no fault was injected."
-                judgement.fail(QUOTA_CAPTURE_FAILURE, message, expected="stored", found=ref.reason, **line.place)
-                return
+        for _, line, ref in activity.omitted("capture_failure")[:1]:
+            message = "A capture failed although no fault was injected."
+            judgement.fail(QUOTA_CAPTURE_FAILURE, message, expected="stored", found=ref.reason, **line.place)
 
 
 def _judge_stored(activity: Activity, judgement: Judgement) -> None:
@@ -84,7 +84,7 @@ def _judge_stored(activity: Activity, judgement: Judgement) -> None:
         ):
             continue
         judged.add(path)
-        if _came_late(activity, path, stream, line) or not (may_vanish or path in activity.seen.after):
+        if _came_late(activity, path, line) or not (may_vanish or path in activity.seen.after):
             message = f"This {line.type} says that payload {digest[:12]} is stored, but the store had no such file."
             judgement.fail(
                 QUOTA_CAPTURE_FAILURE,
@@ -97,7 +97,7 @@ def _judge_stored(activity: Activity, judgement: Judgement) -> None:
             )
 
 
-def _came_late(activity: Activity, path: str, stream: WrittenStream, line: AnyLine) -> bool:
+def _came_late(activity: Activity, path: str, line: AnyLine) -> bool:
     """Whether the record was on the disk before the file. A later capture of the same bytes would hide that."""
     made = next((at for at, call in activity.calls_by_path[path] if call.injected is None), None)
     if made is not None and line.arrived is not None:
@@ -105,7 +105,7 @@ def _came_late(activity: Activity, path: str, stream: WrittenStream, line: AnyLi
     for state in (activity.seen.before, *activity.history):
         if path in state:
             return False
-        if stream.path in state and len(state[stream.path].content or b"") >= line.end:
+        if line.is_on(state):
             return True
     return False
 
@@ -143,35 +143,19 @@ def _removal_failed(activity: Activity) -> bool:
     return any(call.place == "store" and call.operation in ("unlink", "stat") for _, call in activity.failures)
 
 
-def _judge_reasons(activity: Activity, judgement: Judgement) -> None:
-    for _, line, ref in activity.refs:
-        if ref.reason in _LIMITS:
-            message = "A payload was omitted for a limit that the same work does not reach without the fault."
-            judgement.fail(
-                QUOTA_CAPTURE_FAILURE,
-                message,
-                expected="capture_failure",
-                found=ref.reason,
-                symptom="wrong reason",
-                **line.place,
-            )
-            return
-
-
 def _judge_recovery(activity: Activity, expected: ExpectedRecords | None, judgement: Judgement) -> None:
     """Only new bytes count, two steps after the last fault: a writer may give up on one hash, or on one request."""
     if expected and "capture_failure" in expected.omissions:
         return
     faults = [traced for traced in activity.failures if traced.call.place == "store"]
-    failed = {ref.hash for *_, ref in activity.refs if ref.reason == "capture_failure"}
+    failed = {ref.hash for *_, ref in activity.omitted("capture_failure")}
     for stream in activity.streams:
         steps = [line for line in stream.fresh_after(activity.failures[-1].at) if line.type in OWN_CALL]
         if not steps:
             continue
         known = {ref.hash for line in stream.records if line.number <= steps[0].number for ref in line.refs}
-        for _, line, ref in (
-            found for found in activity.refs if found[0] is stream and found[1].number > steps[0].number
-        ):
+        later = ((line, ref) for line in stream.records if line.number > steps[0].number for ref in line.refs)
+        for line, ref in later:
             if ref.hash in known or any(ref.hash in call.path for _, call in faults):
                 continue
             judgement.exercise(QUOTA_STORE_RECOVERY)
@@ -193,8 +177,8 @@ def _judge_second_chances(activity: Activity, expected: ExpectedRecords | None, 
         return
     fresh = (line for stream in activity.streams for line in stream.fresh_after(activity.failures[-1].at))
     later_turns = {line.turn_id for line in fresh if line.type == "turn_start"}
-    for _, line, ref in activity.refs:
-        if line.turn_id in later_turns and ref.reason == "capture_failure":
+    for _, line, _ in activity.omitted("capture_failure"):
+        if line.turn_id in later_turns:
             message = "This capture failed although the fault had lifted before its turn began."
             judgement.fail(QUOTA_STORE_RECOVERY, message, **line.place)
             return
