@@ -24,11 +24,11 @@ from pathlib import Path
 
 from timing import timed
 
+from corteza_conformance.cli.mutants import workload
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.selection import Selection
 from corteza_conformance.gate.settings import Settings
 from corteza_conformance.mutants.registry import MUTANTS
-from corteza_conformance.mutants.trials import workload
 from corteza_conformance.sweep import Options, sweep
 
 SDK_HOST = (sys.executable, str(Path(__file__).resolve().parent.parent / "examples/python-host/agent.py"))

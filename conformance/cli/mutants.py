@@ -8,11 +8,14 @@ from typing import NoReturn
 import click
 
 from ..drivers.adapter_process import AdapterConfig
-from ..gate.selection import suggest
+from ..drivers.program import Program
+from ..evidence.observation import Notices
+from ..gate.selection import Selection, suggest
 from ..gate.settings import Settings
-from ..mutants.model import Mutant, Unswept
-from ..mutants.registry import CONFORMING, MUTANTS, VARIANTS, adapter_command
-from ..mutants.trials import aimed_at, sweep_where_it_shows, workload
+from ..model.results import Examination
+from ..mutants.model import Mutant, Swept, Unswept
+from ..mutants.registry import CONFORMING, MUTANTS, VARIANTS, adapter_command, host_command
+from ..rules.catalogue import CATALOGUE
 from ..run.suite import run_suite
 from ..sweep import Options, sweep
 from .output import Refusal, emit
@@ -67,3 +70,22 @@ def _listing(swept: bool) -> str:
     rows = sorted((rule, name) for name, rule in rules.items() if rule) + [("(correct)", name) for name in CONFORMING]
     rule_width, name_width = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "".join(f"{name:{name_width}}  {rule:{rule_width}}  {VARIANTS[name].about}\n" for rule, name in rows)
+
+
+def workload(*names: str) -> Program:
+    """The workload with these patches, and the notices that they give it."""
+    patterns = next(
+        (CONFORMING[name].notices for name in names if name in CONFORMING and CONFORMING[name].notices), None
+    )
+    return Program(command=host_command(*names), notices=Notices(*patterns or ()))
+
+
+def aimed_at(scenarios: Sequence[str], rule: str | None = None) -> Settings:
+    """Only these scenarios or kinds of fault, with a gate that is strict enough for the rule to fail it."""
+    is_mild = rule is not None and CATALOGUE[rule].level == "warning"
+    return Settings(selection=Selection(scenarios=tuple(scenarios)), fail_on="warning" if is_mild else "error", jobs=1)
+
+
+def sweep_where_it_shows(mutant: Mutant, aim: Swept) -> tuple[Examination, Settings]:
+    settings = aimed_at([aim.kind], mutant.sweep_rule)
+    return sweep(workload(mutant.name), Options(point=aim.point), settings), settings

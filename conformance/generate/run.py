@@ -1,4 +1,4 @@
-"""Generating a directory, from the arguments to expected.json."""
+"""Generating a directory: the arguments, the order of its episodes, and expected.json."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from difflib import get_close_matches
 from pathlib import Path
 
 from corteza_ref.private_files import ensure_directory, make_directory
@@ -18,7 +19,7 @@ from .fault_context import FaultContext
 from .faults import FAULTS, Fault
 from .generator import AUDIT, GenerateError, Generator, Shape
 from .host_turn import error
-from .plan import Plan, occurrences, parse_faults
+from .rng import Rng
 from .text import faker_version
 from .workload import Episode
 
@@ -35,6 +36,8 @@ _SECRETS = {
     "url-password": ("", "Could not connect to postgres://agent:{}@db.example.org/main"),
     "assignment": ("", "The environment holds DATABASE_PASSWORD={}"),
 }
+
+_Rates = dict[str, float | None]
 
 
 def generate(
@@ -54,14 +57,14 @@ def generate(
     audit directory's path as records give it. `progress` is told the turns done and their total.
     Raises GenerateError, and then leaves nothing in `out`.
     """
-    rates, shape = parse_faults(faults), shape or Shape()
+    rates, shape = _parse_faults(faults), shape or Shape()
     if type(turns) is not int or turns < 1:
         raise GenerateError(f"turns must be a whole number of at least 1, not {turns!r}")
     if not root.startswith("/") or not root.isprintable():
         raise GenerateError(f"the recorded root must be an absolute path of printable characters, not {root!r}")
-    counts = {FAULTS[name]: occurrences(rate, turns) for name, rate in rates.items()}
+    counts = {FAULTS[name]: _occurrences(rate, turns) for name, rate in rates.items()}
     if secrets:
-        counts[Fault("secret", "honest", "", _plant_secret)] = occurrences(SECRET_RATE, turns)
+        counts[Fault("secret", "honest", "", _plant_secret)] = _occurrences(SECRET_RATE, turns)
     arguments = {"seed": seed, "turns": turns, "faults": rates, "secrets": secrets, "root": root}
     with _filling(out) as folder, closing(Answers(folder)) as answers:
         with closing(Generator(folder, root.rstrip("/"), seed, shape, answers)) as generator:
@@ -132,3 +135,57 @@ def _plant_secret(context: FaultContext) -> None:
     turn.end()
     payload = context.generator.relative(context.payload_of(leak))
     context.list_under("secrets", context.find("request_error"), kind=kind, value=value, payload=payload)
+
+
+def _parse_faults(faults: Iterable[str] | Mapping[str, float | None]) -> _Rates:
+    """Take `NAME` and `NAME=RATE`, or a mapping of names to rates. The order and repeats make no difference."""
+    if isinstance(faults, str):
+        faults = [faults]
+    rates: _Rates = {}
+    for name, rate in faults.items() if isinstance(faults, Mapping) else map(_split, faults):
+        if name not in FAULTS:
+            guess = "".join(f" Did you mean {match}?" for match in get_close_matches(name, FAULTS, 1))
+            raise GenerateError(f"there is no fault named {name!r}.{guess} --list-faults names them.")
+        if rate is not None and not 0 < rate <= 1:
+            raise GenerateError(f"the rate of {name} is a share of the turns, above 0 and at most 1, not {rate}")
+        if rates.setdefault(name, rate) != rate:
+            raise GenerateError(f"{name} is given twice, with different rates")
+    return dict(sorted(rates.items()))
+
+
+def _split(text: str) -> tuple[str, float | None]:
+    name, equals, rate = text.partition("=")
+    try:
+        return name, float(rate) if equals else None
+    except ValueError:
+        raise GenerateError(f"the rate of {name} must be a number such as 0.05, not {rate!r}") from None
+
+
+def _occurrences(rate: float | None, turns: int) -> int:
+    return max(1, round((rate or 0) * turns))
+
+
+class Plan:
+    """Spreads the faults over the run without listing its turns. Each takes its turns from the ordinary ones."""
+
+    def __init__(self, rng: Rng, turns: int, counts: Mapping[Fault, int]) -> None:
+        self._rng = rng
+        self._counts = dict(counts)
+        needed = sum(fault.turns * count for fault, count in counts.items())
+        self.turns = max(turns, needed)
+        self.ordinary_turns = self.turns - needed  # whoever plays ordinary turns takes them off
+
+    def __iter__(self) -> Iterator[Fault | None]:
+        pending = sum(self._counts.values())
+        while pending or self.ordinary_turns:
+            ticket = self._rng.between(0, pending + self.ordinary_turns - 1)
+            if ticket >= pending:
+                yield None
+                continue
+            for fault, count in self._counts.items():
+                ticket -= count
+                if ticket < 0:
+                    self._counts[fault] -= 1
+                    pending -= 1
+                    yield fault
+                    break

@@ -1,1 +1,1 @@
-"""The first minutes with the suite: an adapter skeleton, and a quick try of an adapter."""
+"""The first minutes with the suite: an adapter skeleton, and a workflow that runs it."""

@@ -2,11 +2,11 @@
 
 import pytest
 
+from corteza_conformance.cli.mutants import aimed_at, workload
 from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings
 from corteza_conformance.mutants.registry import CONFORMING, adapter_command
-from corteza_conformance.mutants.trials import aimed_at, workload
 from corteza_conformance.run.runner import ScenarioRunner
 from corteza_conformance.run.suite import run_suite
 from corteza_conformance.scenarios.library import LIBRARY

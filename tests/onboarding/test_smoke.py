@@ -3,8 +3,8 @@ from textwrap import dedent
 
 import pytest
 
+from corteza_conformance.cli.smoke import fitted_start_timeout
 from corteza_conformance.drivers.adapter_process import AdapterConfig
-from corteza_conformance.onboarding.smoke import fitted_start_timeout
 from tests.commands import invoke
 from tests.onboarding.support import PATIENT
 
