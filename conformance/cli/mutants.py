@@ -13,7 +13,7 @@ from ..evidence.observation import Notices
 from ..gate.selection import Selection, suggest
 from ..gate.settings import Settings
 from ..model.results import Examination
-from ..mutants.model import Mutant, Swept, Unswept
+from ..mutants.patching import Mutant, Swept, Unswept
 from ..mutants.registry import CONFORMING, MUTANTS, VARIANTS, adapter_command, host_command
 from ..rules.catalogue import CATALOGUE
 from ..run.suite import run_suite

@@ -38,13 +38,12 @@ from ..scenarios.model import (
     Send,
     Step,
     Together,
+    Values,
     without_faults,
 )
-from ..scenarios.placeholders import Values
 from ..scenarios.steps import open_writer, scenario, whole_turn
-from . import tampering
+from . import clock_since, tampering, zone_variables
 from .adapter_process import AdapterConfig, AdapterProcess
-from .time_zone import clock_since, zone_variables
 
 _AFTER_A_RESTART = scenario("restart", "One turn.", open_writer(), whole_turn("t1"))
 

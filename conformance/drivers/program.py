@@ -30,8 +30,8 @@ from ..provider import Provider, Script
 from ..provider.environment import HOST, variables_for
 from ..rules.host import PATIENCE_SECONDS
 from ..wording import ending
+from . import clock_since, zone_variables
 from .host_costs import DescriptorCount, Retries, longest_wait, never_closed
-from .time_zone import clock_since, zone_variables
 
 PLACEHOLDER = "{dir}"
 PROVIDER_PLACEHOLDER = "{provider}"

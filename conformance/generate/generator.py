@@ -22,8 +22,7 @@ from .answers import Answers
 from .conversation import Conversation, Errand
 from .disk import Disk, RealFailure
 from .models import MODELS, PRICED, FixedPrices
-from .rng import Clock, Rng
-from .text import Voice
+from .rng import Clock, Rng, Voice
 
 AUDIT = "audit"
 WRITER_VERSION = "fixture"

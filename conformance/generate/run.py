@@ -19,8 +19,7 @@ from .fault_context import FaultContext
 from .faults import FAULTS, Fault
 from .generator import AUDIT, GenerateError, Generator, Shape
 from .host_turn import error
-from .rng import Rng
-from .text import faker_version
+from .rng import Rng, faker_version
 from .workload import Episode
 
 DEFAULT_ROOT = "/var/lib/corteza/audit"

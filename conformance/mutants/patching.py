@@ -1,4 +1,8 @@
-"""Ways to change the reference from outside. A name that it no longer has is an error, never a silent no-op."""
+"""How a patched writer is declared, and ways to change the reference from outside.
+
+A writer's function names it, describes it and applies the patch. A name that the reference no longer has is an error,
+never a silent no-op.
+"""
 
 from __future__ import annotations
 
@@ -10,10 +14,67 @@ from inspect import getattr_static
 from itertools import count
 from typing import Any
 
+from msgspec import Struct
+
 from corteza_ref.audit import requests
 from corteza_ref.audit.encoding import JsonObject
 from corteza_ref.audit.files import Files
 from corteza_ref.audit.stream import Stream
+
+Patch = Callable[[], None]
+
+
+class Swept(Struct, frozen=True):
+    """The kind of fault under which `sweep` shows a defect in the workload."""
+
+    kind: str = "clean"
+    point: str | None = None  # one call at which it shows, to save trying the others
+    rule: str | None = None  # if it is not the mutant's own
+
+
+class Unswept(Struct, frozen=True):
+    """Why a sweep of the workload cannot show a defect."""
+
+    why: str
+
+
+NEEDS_SCRIPT = Unswept("The records agree with each other. Only a runner that played the host knows better.")
+RESULT_UNSEEN = Unswept("A sweep does not see what the writer returns to its caller.")
+
+
+class Variant(Struct, frozen=True):
+    apply: Patch
+
+    @property
+    def name(self) -> str:
+        return self.apply.__name__.replace("_", "-")
+
+    @property
+    def about(self) -> str:
+        return " ".join((self.apply.__doc__ or "").split())
+
+
+class Mutant(Variant, frozen=True):
+    rule: str
+    scenario: str | None  # None for a rule that only `sweep` judges
+    sweep: Swept | Unswept
+
+    @property
+    def sweep_rule(self) -> str | None:
+        return self.sweep.rule or self.rule if isinstance(self.sweep, Swept) else None
+
+
+class ConformingVariant(Variant, frozen=True):
+    scenarios: tuple[str, ...]  # those that bear on it most
+    notices: tuple[str, str] | None  # patterns for the write-failure and quota notices, if they are not Corteza's
+
+
+def mutant(rule: str, scenario: str | None, sweep: Swept | Unswept) -> Callable[[Patch], Mutant]:
+    return lambda apply: Mutant(apply, rule, scenario, sweep)
+
+
+def conforming(*scenarios: str, notices: tuple[str, str] | None = None) -> Callable[[Patch], ConformingVariant]:
+    return lambda apply: ConformingVariant(apply, scenarios, notices)
 
 
 def replace(owner: object, name: str, value: object) -> None:

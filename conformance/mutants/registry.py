@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TypeVar
 
 from . import broken, unusual
-from .model import ConformingVariant, Mutant, Variant
+from .patching import ConformingVariant, Mutant, Variant
 
 _V = TypeVar("_V", bound=Variant)
 

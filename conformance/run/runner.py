@@ -25,8 +25,7 @@ from ..faults.tiers import best_tier
 from ..faults.wording import describe
 from ..model.results import Case, Problem
 from ..rules.host import HOST_FINISHES
-from ..scenarios.model import PLACEHOLDER, Arm, Scenario, without_faults, without_limits
-from ..scenarios.placeholders import MEASURED
+from ..scenarios.model import MEASURED, PLACEHOLDER, Arm, Scenario, without_faults, without_limits
 
 _POINTS_PER_KIND = 3  # for the rarer kinds of fault in a sweep; the basic ones go to every point
 _MAX_POINTS = 120

@@ -6,7 +6,7 @@ from corteza_conformance.cli.mutants import sweep_where_it_shows, workload
 from corteza_conformance.drivers.adapter_process import AdapterConfig
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings
-from corteza_conformance.mutants.model import Swept
+from corteza_conformance.mutants.patching import Swept
 from corteza_conformance.mutants.registry import MUTANTS, adapter_command
 from corteza_conformance.run.runner import ScenarioRunner
 from corteza_conformance.scenarios.library import LIBRARY

@@ -3,7 +3,7 @@
 import pytest
 
 from corteza_conformance.engine.kinds import ABOUT
-from corteza_conformance.mutants.model import Swept
+from corteza_conformance.mutants.patching import Swept
 from corteza_conformance.mutants.registry import CONFORMING, MUTANTS, VARIANTS
 from corteza_conformance.rules.catalogue import CATALOGUE
 from corteza_conformance.scenarios.library import LIBRARY

@@ -16,8 +16,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from corteza_conformance.provider import Provider, Script, Step
-from corteza_conformance.provider.samples import sample
-from corteza_conformance.provider.script import DEFAULT_TEXT
+from corteza_conformance.provider.script import DEFAULT_TEXT, sample
 
 ASKED = [{"role": "user", "content": "When is high water?"}]
 PORT = {"type": "object", "properties": {"port": {"type": "string"}}, "required": ["port"]}

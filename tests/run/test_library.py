@@ -7,8 +7,7 @@ from corteza_conformance.evidence.schemas import load_schema, violation
 from corteza_conformance.rules.catalogue import CATALOGUE
 from corteza_conformance.rules.rule import PROFILES
 from corteza_conformance.scenarios.library import LIBRARY
-from corteza_conformance.scenarios.model import Scenario, Send, Together
-from corteza_conformance.scenarios.placeholders import MEASURED, Values
+from corteza_conformance.scenarios.model import MEASURED, Scenario, Send, Together, Values
 
 
 def commands_of(scenario):

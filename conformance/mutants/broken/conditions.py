@@ -20,8 +20,21 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.writer import Writer
 
-from ..model import NEEDS_SCRIPT, Swept, Unswept, mutant
-from ..patching import after, alter_usage, amend, before, replace, replaces, swallow, wrap, wraps
+from ..patching import (
+    NEEDS_SCRIPT,
+    Swept,
+    Unswept,
+    after,
+    alter_usage,
+    amend,
+    before,
+    mutant,
+    replace,
+    replaces,
+    swallow,
+    wrap,
+    wraps,
+)
 
 _TOO_SMALL = Unswept("The workload is too small, and does one thing at a time.")
 _NOT_AIMED = Unswept("The workload does not meet that fault in that very state.")

@@ -6,8 +6,7 @@ from typing import Any
 
 from corteza_ref.audit.deliveries import Delivery
 
-from ..model import Unswept, mutant
-from ..patching import amend, wrap, wraps
+from ..patching import Unswept, amend, mutant, wrap, wraps
 
 _UNSWEPT = Unswept("The workload makes no delivery.")
 

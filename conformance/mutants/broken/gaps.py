@@ -14,8 +14,7 @@ from corteza_ref.audit.requests import Attempt
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.writer import Writer
 
-from ..model import Swept, Unswept, mutant
-from ..patching import before, replace, replaces, skip, swallow, wrap, wraps
+from ..patching import Swept, Unswept, before, mutant, replace, replaces, skip, swallow, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 _ONCE = Swept("error-once", _POINT)

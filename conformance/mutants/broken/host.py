@@ -13,8 +13,7 @@ from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import core
-from ..model import Swept, Unswept, mutant
-from ..patching import before, replace, replaces, retry_failed_calls, skip, wrap, wraps
+from ..patching import Swept, Unswept, before, mutant, replace, replaces, retry_failed_calls, skip, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 _HOST_FALLS = Swept("error-once", _POINT, "host.exit-status")

@@ -11,8 +11,7 @@ from corteza_ref.audit.settings import Limits
 from corteza_ref.audit.store import PayloadStore
 from corteza_ref.format import layout
 
-from ..model import Swept, Unswept, mutant
-from ..patching import before, replace, replaces, skip, wrap, wraps
+from ..patching import Swept, Unswept, before, mutant, replace, replaces, skip, wrap, wraps
 
 _PAST_LIMIT = Swept(rule="quota.within-limits")
 _UNJUSTIFIED = Swept(rule="quota.reason-justified")

@@ -12,8 +12,7 @@ from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.usage import sum_usage
 from corteza_ref.format import layout
 
-from ..model import Unswept, mutant
-from ..patching import after, amend, drop, replace, wrap, wraps
+from ..patching import Unswept, after, amend, drop, mutant, replace, wrap, wraps
 
 _NO_AUXILIARY = Unswept("The workload has no auxiliary work.")
 _NO_EVALUATOR = Unswept("The workload has no evaluator.")

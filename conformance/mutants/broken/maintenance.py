@@ -10,8 +10,7 @@ from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
 
-from ..model import Unswept, mutant
-from ..patching import after, amend, before, replace, wrap, wraps
+from ..patching import Unswept, after, amend, before, mutant, replace, wrap, wraps
 
 _UNSWEPT = Unswept("The workload pins and expires nothing.")
 

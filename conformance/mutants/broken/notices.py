@@ -11,8 +11,7 @@ from corteza_ref.audit.gaps import Gap
 from corteza_ref.audit.notices import PROCESS_NOTICES, QUOTA_REACHED, WRITE_FAILURE, Notices
 from corteza_ref.audit.writer import Writer
 
-from ..model import Swept, Unswept, mutant
-from ..patching import after, replaces, skip, wrap, wraps
+from ..patching import Swept, Unswept, after, mutant, replaces, skip, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 

@@ -8,8 +8,7 @@ from typing import Any
 from corteza_ref import private_files
 from corteza_ref.audit.requests import Request
 
-from ..model import Swept, Unswept, mutant
-from ..patching import amend, replace, replaces, skip, wraps
+from ..patching import Swept, Unswept, amend, mutant, replace, replaces, skip, wraps
 
 
 @mutant("privacy.loose-mode", "usage.complete", Swept())

@@ -8,8 +8,7 @@ from typing import Any
 
 import corteza_ref
 
-from ..model import Unswept, mutant
-from ..patching import skip, wrap, wraps
+from ..patching import Unswept, mutant, skip, wrap, wraps
 
 _UNSWEPT = Unswept("The workload reads nothing.")
 

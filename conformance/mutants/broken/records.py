@@ -17,8 +17,7 @@ from corteza_ref.audit.tools import ToolCall
 from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.writer import Writer
 
-from ..model import NEEDS_SCRIPT, RESULT_UNSEEN, Swept, Unswept, mutant
-from ..patching import amend, before, replace, wrap, wraps
+from ..patching import NEEDS_SCRIPT, RESULT_UNSEEN, Swept, Unswept, amend, before, mutant, replace, wrap, wraps
 
 
 @mutant("turn.own-id", "reservation.killed-in-turn", Swept(rule="turn.started-once"))

@@ -9,8 +9,7 @@ from corteza_ref import private_files
 from corteza_ref.audit.writer import Writer
 from corteza_ref.journal import Journal
 
-from ..model import Unswept, mutant
-from ..patching import after, amend, before, replace, swallow, wrap, wraps
+from ..patching import Unswept, after, amend, before, mutant, replace, swallow, wrap, wraps
 
 _NO_JOB = Unswept("The workload runs no job.")
 _NO_JOURNAL = Unswept("The workload keeps no journal or transcript.")

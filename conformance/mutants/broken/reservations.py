@@ -15,8 +15,7 @@ from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.writer import Writer
 from corteza_ref.format import layout
 
-from ..model import Swept, Unswept, mutant
-from ..patching import after, before, replace, skip, wrap, wraps
+from ..patching import Swept, Unswept, after, before, mutant, replace, skip, wrap, wraps
 
 _WRITERS_UNSEEN = Unswept("A sweep cannot tell which writer of a process made a record.")
 _FIRST_WRITE = Swept("error-once", "stream:write:turn_start:1")

@@ -8,8 +8,7 @@ from typing import Any
 from corteza_ref.audit import settings, writer
 from corteza_ref.audit.settings import AuditConfig
 
-from ..model import Unswept, mutant
-from ..patching import replace, wrap, wraps
+from ..patching import Unswept, mutant, replace, wrap, wraps
 
 _UNSWEPT = Unswept("The workload has no configuration.")
 

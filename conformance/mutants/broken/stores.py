@@ -13,8 +13,7 @@ from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
 from corteza_ref.format import layout
 
-from ..model import Swept, Unswept, mutant
-from ..patching import replace, skip, swallow, wrap, wraps
+from ..patching import Swept, Unswept, mutant, replace, skip, swallow, wrap, wraps
 
 _FIRST_WRITE = Swept("error-once", "store:write:1")
 

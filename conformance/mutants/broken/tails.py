@@ -8,8 +8,7 @@ from typing import Any
 from corteza_ref.audit.stream import Stream
 from corteza_ref.private_files import write_all
 
-from ..model import Swept, mutant
-from ..patching import replace, replaces, swallow, wrap, wraps
+from ..patching import Swept, mutant, replace, replaces, swallow, wrap, wraps
 
 _POINT = "stream:write:request_start:1"
 _TEAR = Swept("tear-once", _POINT)

@@ -7,8 +7,7 @@ from typing import Any
 
 from corteza_ref.providers import model_ids, reply, usage
 
-from ..model import Unswept, mutant
-from ..patching import replace, replaces, wrap, wraps
+from ..patching import Unswept, mutant, replace, replaces, wrap, wraps
 
 _UNSWEPT = Unswept("The workload keeps no telemetry.")
 

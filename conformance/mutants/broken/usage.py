@@ -13,8 +13,22 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.usage import Canonical, Ledger, sum_usage
 
-from ..model import NEEDS_SCRIPT, RESULT_UNSEEN, Swept, Unswept, mutant
-from ..patching import after, alter_usage, amend, before, replace, replaces, skip, wrap, wraps
+from ..patching import (
+    NEEDS_SCRIPT,
+    RESULT_UNSEEN,
+    Swept,
+    Unswept,
+    after,
+    alter_usage,
+    amend,
+    before,
+    mutant,
+    replace,
+    replaces,
+    skip,
+    wrap,
+    wraps,
+)
 
 _ZEROS = {"input_tokens": 0, "output_tokens": 0}
 

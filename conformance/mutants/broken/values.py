@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 from corteza_ref.audit.encoding import JsonObject
 from corteza_ref.audit.stream import Stream
 
-from ..model import NEEDS_SCRIPT, Swept, mutant
-from ..patching import amend, wrap
+from ..patching import NEEDS_SCRIPT, Swept, amend, mutant, wrap
 
 
 def _stamp_with(text: Callable[[], str]) -> None:

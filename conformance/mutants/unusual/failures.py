@@ -12,8 +12,7 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import server
-from ..model import conforming
-from ..patching import before, replace, replaces, retry_failed_calls, wraps
+from ..patching import before, conforming, replace, replaces, retry_failed_calls, wraps
 
 _OTHER_NOTICES = ("audit log degraded", "audit store full")
 

@@ -17,8 +17,7 @@ from corteza_ref.audit.tools import ToolCall
 from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.writer import Writer
 
-from ..model import conforming
-from ..patching import before, replaces, skip, wrap, wraps
+from ..patching import before, conforming, replaces, skip, wrap, wraps
 
 # What neither a schema nor the specification asks for.
 _OPTIONAL = {

@@ -13,8 +13,7 @@ from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.writer import Writer
 from corteza_ref.format import layout
 
-from ..model import conforming
-from ..patching import after, replace, replaces, wrap, wraps
+from ..patching import after, conforming, replace, replaces, wrap, wraps
 
 _FIRST_PIECE = 100
 
