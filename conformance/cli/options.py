@@ -51,14 +51,31 @@ class Seconds(click.FloatRange):
         return seconds
 
 
-def gate_options(function: Callable[..., None]) -> Callable[..., None]:
+def gate_options(function: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
     """Give a command the common options, as one `settings` argument."""
-    return _with_options(function, _OPTIONS)
+    spellings = [each for each in _OPTIONS if _flag(each) not in without]
+    names = [_flag(spelling).removeprefix("--").replace("-", "_") for spelling in spellings]
+
+    @wraps(function)
+    def with_settings(**arguments: Any) -> None:
+        flags = {name: value for name in names if (value := arguments.pop(name)) not in (None, ())}
+        name = click.get_current_context().command.name
+        command = cast(Command, name) if name in get_args(Command) else None
+        try:
+            settings = load_settings(command, flags, Path())
+            _prepare(settings)
+            function(settings=settings, **arguments)
+        except SettingsError as error:
+            raise Refusal(str(error)) from None
+
+    for spelling in reversed(spellings):
+        click.option(*spelling.split(), default=None, **_OPTIONS[spelling])(with_settings)
+    return hiding_secrets(with_settings)
 
 
 def gate_options_without(*unwanted: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """`gate_options` for a command that would ignore some flags, such as `--jobs`."""
-    return partial(_with_options, spellings=[each for each in _OPTIONS if _flag(each) not in unwanted])
+    return partial(gate_options, without=unwanted)
 
 
 def hiding_secrets(function: Callable[..., None]) -> Callable[..., None]:
@@ -74,26 +91,6 @@ def hiding_secrets(function: Callable[..., None]) -> Callable[..., None]:
 
 def _flag(spelling: str) -> str:
     return spelling.replace("/", " ").split()[0]
-
-
-def _with_options(function: Callable[..., None], spellings: Collection[str]) -> Callable[..., None]:
-    names = [_flag(spelling).removeprefix("--").replace("-", "_") for spelling in spellings]
-
-    @wraps(function)
-    def with_settings(**arguments: Any) -> None:
-        flags = {name: value for name in names if (value := arguments.pop(name)) not in (None, ())}
-        name = click.get_current_context().command.name
-        command = cast(Command, name) if name in get_args(Command) else None
-        try:
-            settings = load_settings(command, flags, Path())
-            _prepare(settings)
-            function(settings=settings, **arguments)
-        except SettingsError as error:
-            raise Refusal(str(error)) from None
-
-    for spelling in reversed(list(spellings)):
-        click.option(*spelling.split(), default=None, **_OPTIONS[spelling])(with_settings)
-    return hiding_secrets(with_settings)
 
 
 def _prepare(settings: Settings) -> None:

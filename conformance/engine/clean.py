@@ -40,20 +40,16 @@ class CleanRuns:
         self._first, self.runs = None, 3
         return list(map(_comparable, self.expected)) != before
 
-    def distrust(self, *, counts: bool) -> bool:
-        """Stop comparing the counts of records, or else stdout, with those of clean runs. True if that is a change."""
+    def distrust(self, what: str) -> bool:
+        """Stop comparing the `counts` of records, `stdout` or the provider's `calls`. True if that is a change."""
         before = self.expected
         self.expected = [
             structs.replace(each, records=each.records and structs.replace(each.records, streams=()))
-            if counts
-            else structs.replace(each, stdout=None)
+            if what == "counts"
+            else structs.replace(each, **{what: None})
             for each in before
         ]
         return self.expected != before
-
-    def distrust_calls(self) -> None:
-        """Stop comparing the number of calls to the provider."""
-        self.expected = [structs.replace(each, calls=None) for each in self.expected]
 
     def _agreed(self, *recordings: Recording) -> list[Expected]:
         """One for each observation of a run."""

@@ -228,14 +228,14 @@ class Series:
             return False
         suspect = self._first_breaking.get(_CALLS)
         if suspect and not all(self._again(suspect) & _CALLS for _ in range(2)):
-            clean.distrust_calls()
+            clean.distrust("calls")
             self._expect(clean)
             return True
         if not clean.recording.observations[0].program:
             return False
-        for rules in (_COUNTS, _STDOUT):
+        for what, rules in (("counts", _COUNTS), ("stdout", _STDOUT)):
             suspect = self._first_breaking.get(rules)
-            if suspect and not self._again(suspect) & rules and clean.distrust(counts=rules is _COUNTS):
+            if suspect and not self._again(suspect) & rules and clean.distrust(what):
                 self._expect(clean)
                 return True
         return False

@@ -13,7 +13,7 @@ from corteza_ref.audit.settings import Limits
 from .disk import Outage
 from .generator import Generator, Session
 from .host_turn import HostTurn
-from .line_buffer import Line, LineBuffer, tear
+from .line_buffer import Line, LineBuffer
 from .workload import begin
 
 Place = Line | Path | LineBuffer
@@ -79,7 +79,8 @@ class FaultContext:
         return self.buffer.find(event_type, index)
 
     def tear(self, data: bytes) -> bytes:
-        return tear(data, self.rng)
+        """Cut a line so that it lacks more than its LF."""
+        return data[: self.rng.between(1, len(data) - 2)]
 
     def lose(self, event_type: str, count: int = 1, *, torn: bool = False) -> None:
         """Fill the disk for `count` records, from the next of this type on."""
@@ -90,7 +91,7 @@ class FaultContext:
         return self.expect_hole("gap.recorded", self.find("gap"))
 
     def expect_unresolved(self, turn: HostTurn) -> Line:
-        turn.leave_unresolved()
+        turn.status = turn.usage = None
         return self.expect("turn.unresolved", self.find("turn_start"))
 
     def expect_hole(self, rule: str, line: Line) -> Line:

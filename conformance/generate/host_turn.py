@@ -174,6 +174,3 @@ class HostTurn:
             self.usage = add_up(self.written)
         else:
             self.usage = reported or add_up(self.billed)  # without a callback, every reply was a checkpoint
-
-    def leave_unresolved(self) -> None:
-        self.status = self.usage = None

@@ -9,8 +9,6 @@ from msgspec import Struct
 
 from corteza_ref.private_files import write_all
 
-from .rng import Rng
-
 
 class Line(Struct, eq=False, gc=False):
     """Whoever makes or alters a line says whether it is a record: no reader is asked."""
@@ -44,11 +42,6 @@ class Line(Struct, eq=False, gc=False):
 
     def copy(self) -> Line:
         return Line(self.data)
-
-
-def tear(data: bytes, rng: Rng) -> bytes:
-    """Cut a line so that it lacks more than its LF."""
-    return data[: rng.between(1, len(data) - 2)]
 
 
 class LineBuffer:

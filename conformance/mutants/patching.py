@@ -38,6 +38,7 @@ class Unswept(Struct, frozen=True):
     why: str
 
 
+A_WRITE = "stream:write:request_start:1"  # with records before it and after it
 NEEDS_SCRIPT = Unswept("The records agree with each other. Only a runner that played the host knows better.")
 RESULT_UNSEEN = Unswept("A sweep does not see what the writer returns to its caller.")
 
@@ -138,11 +139,6 @@ def amend(event_type: str, change: Callable[[JsonObject], JsonObject]) -> None:
     @wraps(Stream, "append")
     def append(original: Any, stream: Stream, kind: str, fields: JsonObject) -> Any:
         return original(stream, kind, fields | change(fields) if kind == event_type else fields)
-
-
-def drop(event_type: str) -> None:
-    """Leave out the records of a type, as if they had never been due."""
-    wrap(Stream, "append", lambda original, stream, kind, fields: kind == event_type or original(stream, kind, fields))
 
 
 def alter_usage(change: Callable[[JsonObject], JsonObject]) -> None:

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
@@ -131,12 +130,12 @@ def _write(path: Path, content: bytes) -> None:
 
 def _render_index(title: str, names: Iterable[str]) -> str:
     """Many servers, and most viewers of CI artifacts, list no folders. A name that ends in / is an empty one."""
+    from html import escape
+
+    def item(name: str) -> str:
+        shown = escape(printable(name))
+        entry = f"{shown} (empty)" if name.endswith("/") else f'<a href="./{quote(os.fsencode(name))}">{shown}</a>'
+        return f"<li>{entry}</li>\n"
+
     heading = escape(printable(title))
-    return f"{_HEAD}<title>{heading}</title>\n<h1>{heading}</h1>\n<ul>\n{''.join(map(_item, sorted(names)))}</ul>\n"
-
-
-def _item(name: str) -> str:
-    text = escape(printable(name))
-    if name.endswith("/"):
-        return f"<li>{text} (empty)</li>\n"
-    return f'<li><a href="./{quote(os.fsencode(name))}">{text}</a></li>\n'
+    return f"{_HEAD}<title>{heading}</title>\n<h1>{heading}</h1>\n<ul>\n{''.join(map(item, sorted(names)))}</ul>\n"

@@ -14,11 +14,10 @@ from corteza_ref.audit.requests import Attempt
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.writer import Writer
 
-from ..patching import Swept, Unswept, before, mutant, replace, replaces, skip, swallow, wrap, wraps
+from ..patching import A_WRITE, Swept, Unswept, before, mutant, replace, replaces, skip, swallow, wrap, wraps
 
-_POINT = "stream:write:request_start:1"
-_ONCE = Swept("error-once", _POINT)
-_TWICE = Swept("error-twice", _POINT)
+_ONCE = Swept("error-once", A_WRITE)
+_TWICE = Swept("error-twice", A_WRITE)
 
 
 @mutant("gap.exact-count", "gap.one-record", _ONCE)
@@ -69,7 +68,7 @@ def failed_gap_counted() -> None:
             raise
 
 
-@mutant("gap.exact-count", "gap.repeated-outages", Swept("two-outages", _POINT))
+@mutant("gap.exact-count", "gap.repeated-outages", Swept("two-outages", A_WRITE))
 def count_never_reset() -> None:
     """Each gap gives the running total, so the second counts the first one's records again."""
     declared: Counter[Gap] = Counter()
@@ -155,13 +154,13 @@ def recording_off_for_good() -> None:
     _give_up(lambda stream, error: True)
 
 
-@mutant("gap.recovery", "gap.whole-turn", Swept("error-thrice", _POINT))
+@mutant("gap.recovery", "gap.whole-turn", Swept("error-thrice", A_WRITE))
 def recording_off_after_three_failures() -> None:
     """Three failures in a row switch recording off."""
     _give_up(lambda stream, error: stream.gap.lost_records >= 2)
 
 
-@mutant("gap.recovery", "gap.io-error", Swept("io-error-twice", _POINT))
+@mutant("gap.recovery", "gap.io-error", Swept("io-error-twice", A_WRITE))
 def only_full_disk_survived() -> None:
     """Recording resumes after ENOSPC, but any other error ends it."""
     _give_up(lambda stream, error: error.errno != errno.ENOSPC)

@@ -13,10 +13,9 @@ from corteza_ref.audit.stream_file import StreamFile
 from corteza_ref.audit.turn import Turn
 
 from ...adapter.reference import core
-from ..patching import Swept, Unswept, before, mutant, replace, replaces, retry_failed_calls, skip, wrap, wraps
+from ..patching import A_WRITE, Swept, Unswept, before, mutant, replace, replaces, retry_failed_calls, skip, wrap, wraps
 
-_POINT = "stream:write:request_start:1"
-_HOST_FALLS = Swept("error-once", _POINT, "host.exit-status")
+_HOST_FALLS = Swept("error-once", A_WRITE, "host.exit-status")
 _EFFECTS_UNSEEN = Unswept("A sweep sees no effects: only the runner plays the provider.")
 
 
@@ -37,13 +36,13 @@ def error_kills_host() -> None:
     replace(Stream, "write_failed", lambda stream, error: os._exit(1))
 
 
-@mutant("host.exit-status", None, Swept("error-lasting", _POINT))
+@mutant("host.exit-status", None, Swept("error-lasting", A_WRITE))
 def error_at_close_escapes() -> None:
     """Closing the writer raises if the gap that it owes cannot be written."""
     before(Stream, "close", lambda stream: stream.gap.lost_records and stream.write_gap(stream.runtime.timestamp()))
 
 
-@mutant("host.finishes", None, Swept("error-once", _POINT))
+@mutant("host.finishes", None, Swept("error-once", A_WRITE))
 def lock_kept_after_error() -> None:
     """A failed write leaves a lock held, and the next record waits for it forever."""
     lock = Lock()
@@ -55,7 +54,7 @@ def lock_kept_after_error() -> None:
         lock.release()
 
 
-@mutant("host.finishes", "gap.one-record", Swept("error-lasting", _POINT))
+@mutant("host.finishes", "gap.one-record", Swept("error-lasting", A_WRITE))
 def retries_until_success() -> None:
     """A call that fails is made again until it succeeds, so a disk that stays full hangs the host."""
     retry_failed_calls(None)
@@ -72,7 +71,7 @@ def every_name_looks_taken() -> None:
             file.release_reservation()
 
 
-@mutant("host.not-held-up", "gap.one-record", Swept("error-thrice", _POINT))
+@mutant("host.not-held-up", "gap.one-record", Swept("error-thrice", A_WRITE))
 def retries_for_three_seconds() -> None:
     """A call that fails is made again three times, a second apart, while the host waits."""
     retry_failed_calls(3, pause=1)
@@ -84,7 +83,7 @@ def descriptor_leaked_for_each_record() -> None:
     before(Stream, "write_record", lambda stream, *record: [os.dup(stream.file.open()) for _ in range(2)])
 
 
-@mutant("host.output", None, Swept("error-once", _POINT))
+@mutant("host.output", None, Swept("error-once", A_WRITE))
 def notice_on_stdout() -> None:
     """The write-failure notice is printed in the middle of the host's output."""
     wrap(PROCESS_NOTICES, "_show", lambda original, text: print(text) if text == WRITE_FAILURE else original(text))

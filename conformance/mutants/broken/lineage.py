@@ -7,12 +7,13 @@ from typing import Any
 
 from corteza_ref.audit.captures import Captures
 from corteza_ref.audit.evaluator import Evaluation
+from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.tools import ToolCall
 from corteza_ref.audit.turn import Turn
 from corteza_ref.audit.usage import sum_usage
 from corteza_ref.format import layout
 
-from ..patching import Unswept, after, amend, drop, mutant, replace, wrap, wraps
+from ..patching import Unswept, after, amend, mutant, replace, wrap, wraps
 
 _NO_AUXILIARY = Unswept("The workload has no auxiliary work.")
 _NO_EVALUATOR = Unswept("The workload has no evaluator.")
@@ -21,7 +22,7 @@ _NO_EVALUATOR = Unswept("The workload has no evaluator.")
 @mutant("auxiliary.in-process", "auxiliary.in-process", _NO_AUXILIARY)
 def nested_turn_unlinked() -> None:
     """An open turn does not link to the auxiliary turn inside it."""
-    drop("auxiliary_turn")
+    wrap(Stream, "append", lambda original, into, kind, data: kind == "auxiliary_turn" or original(into, kind, data))
 
 
 @mutant("auxiliary.origin", "auxiliary.child-of-a-call", _NO_AUXILIARY)

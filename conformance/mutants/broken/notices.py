@@ -11,12 +11,10 @@ from corteza_ref.audit.gaps import Gap
 from corteza_ref.audit.notices import PROCESS_NOTICES, QUOTA_REACHED, WRITE_FAILURE, Notices
 from corteza_ref.audit.writer import Writer
 
-from ..patching import Swept, Unswept, after, mutant, replaces, skip, wrap, wraps
-
-_POINT = "stream:write:request_start:1"
+from ..patching import A_WRITE, Swept, Unswept, after, mutant, replaces, skip, wrap, wraps
 
 
-@mutant("notice.write-failure", "gap.one-record", Swept("error-once", _POINT))
+@mutant("notice.write-failure", "gap.one-record", Swept("error-once", A_WRITE))
 def failure_unannounced() -> None:
     """Records are lost with no notice."""
     skip(Notices, "write_failure")
@@ -28,13 +26,13 @@ def capture_failure_unannounced() -> None:
     wrap(Captures, "_notify", lambda original, captures, why: why == "capture_failure" or original(captures, why))
 
 
-@mutant("notice.write-failure-once", "notice.write-failure-once", Swept("error-twice", _POINT))
+@mutant("notice.write-failure-once", "notice.write-failure-once", Swept("error-twice", A_WRITE))
 def notice_for_every_failure() -> None:
     """Each lost record gives the notice again."""
     wrap(Notices, "_is_first", lambda original, notices, text: text == WRITE_FAILURE or original(notices, text))
 
 
-@mutant("notice.write-failure-once", "notice.write-failure-once", Swept("two-outages", _POINT))
+@mutant("notice.write-failure-once", "notice.write-failure-once", Swept("two-outages", A_WRITE))
 def notice_for_every_outage() -> None:
     """Recovery resets the flag, so the next outage gives the notice again."""
     after(Gap, "clear", lambda gap: PROCESS_NOTICES._shown.pop(WRITE_FAILURE, None))
@@ -55,7 +53,7 @@ def notice_for_every_writer() -> None:
         original(*arguments, runtime=replace_fields(runtime, notices=Notices()), **options)
 
 
-@mutant("notice.quota", "notice.failure-then-quota", Swept("error-once", _POINT))
+@mutant("notice.quota", "notice.failure-then-quota", Swept("error-once", A_WRITE))
 def one_flag_for_both_notices() -> None:
     """Whichever notice comes first silences the other."""
     wrap(Notices, "_is_first", lambda original, notices, text: original(notices, "any"))

@@ -13,7 +13,7 @@ from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
 from corteza_ref.format import layout
 
-from ..patching import Swept, Unswept, mutant, replace, skip, swallow, wrap, wraps
+from ..patching import Swept, Unswept, after, mutant, replace, skip, swallow, wrap, wraps
 
 _FIRST_WRITE = Swept("error-once", "store:write:1")
 
@@ -93,15 +93,14 @@ def payload_after_its_record() -> None:
     """Payloads are written after the record that calls them stored, so a crash leaves its references dangling."""
     write = PayloadStore.write
     waiting: list[Any] = []
-    replace(PayloadStore, "write", lambda *payload: waiting.append(payload))
 
-    @wraps(Stream, "append")
-    def append(original: Any, *record: Any) -> Any:
-        written = original(*record)
+    def catch_up(*record: Any) -> None:
         while waiting:
             with suppress(OSError):
                 write(*waiting.pop())
-        return written
+
+    replace(PayloadStore, "write", lambda *payload: waiting.append(payload))
+    after(Stream, "append", catch_up)
 
 
 @mutant("quota.staging-removed", "quota.store-torn", _FIRST_WRITE)

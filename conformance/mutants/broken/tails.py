@@ -8,11 +8,10 @@ from typing import Any
 from corteza_ref.audit.stream import Stream
 from corteza_ref.private_files import write_all
 
-from ..patching import Swept, mutant, replace, replaces, swallow, wrap, wraps
+from ..patching import A_WRITE, Swept, mutant, replace, replaces, swallow, wrap, wraps
 
-_POINT = "stream:write:request_start:1"
-_TEAR = Swept("tear-once", _POINT)
-_SHORT_WRITE = Swept("short-write", _POINT)
+_TEAR = Swept("tear-once", A_WRITE)
+_SHORT_WRITE = Swept("short-write", A_WRITE)
 
 
 @mutant("tail.glued", "tail.short-write", _SHORT_WRITE)
@@ -53,7 +52,7 @@ def lines_glued() -> None:
     replace(Stream, "after_torn_line", lambda stream, line: line)
 
 
-@mutant("tail.glued", "tail.cut-before-newline", Swept("tear-newline-once", _POINT))
+@mutant("tail.glued", "tail.cut-before-newline", Swept("tear-newline-once", A_WRITE))
 def whole_records_glued() -> None:
     """A record that lacks only its LF is taken as finished, so two objects share a line."""
 
@@ -63,7 +62,7 @@ def whole_records_glued() -> None:
         return not stream.file.mid_line
 
 
-@mutant("tail.glued", "tail.newline-fails-too", Swept("tear-twice", _POINT))
+@mutant("tail.glued", "tail.newline-fails-too", Swept("tear-twice", A_WRITE))
 def tear_forgotten_too_soon() -> None:
     """The tear is forgotten when its LF is sent, even if that write fails."""
 
@@ -83,7 +82,7 @@ def fragment_truncated() -> None:
         return line
 
 
-@mutant("tail.blank-line", "gap.one-record", Swept("error-once", _POINT))
+@mutant("tail.blank-line", "gap.one-record", Swept("error-once", A_WRITE))
 def blank_line_after_failure() -> None:
     """Any failed write is followed by an LF, even one that left no fragment."""
     wrap(Stream, "write_failed", lambda original, stream, error: setattr(stream.file, "mid_line", True))

@@ -45,7 +45,7 @@ def render(report: Report) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, finalize=_visible, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"prose": _prose, "lines": _lines}
+    environment.filters |= {"prose": _prose, "lines": lambda text: escape(printable(text, multiline=True))}
     panels = _lay_out_causes(report)
     sweep = lay_out_map(report) if report.sweep else None
     areas = overview.areas(report)
@@ -70,10 +70,6 @@ def render(report: Report) -> str:
 
 def _visible(value: object) -> object:
     return printable(value) if type(value) is str else value
-
-
-def _lines(value: str) -> Markup:
-    return escape(printable(value, multiline=True))
 
 
 def _prose(value: str) -> Markup:
