@@ -26,7 +26,7 @@ from typing import Any, Literal, NamedTuple
 
 from corteza_ref.format.events import EVENTS
 
-from ...evidence.activity import OWN_CALL, Activity, ExpectedStream
+from ...evidence.activity import ATTEMPT_TYPES, OWN_CALL, Activity, ExpectedStream
 from ...evidence.streams import AnyLine
 from ...evidence.written import Failure, WrittenStream
 from ...wording import count
@@ -140,7 +140,7 @@ class LossCheck:
         last = self._lines[-1] if self._lines else None
         if self.verdict == "extra-records":
             message = f"The stream holds {count(-self.missing, 'record')} more than a clean run writes."
-            if sum(line.type == "request_start" for line in self._lines) > self._expected.count("request_start"):
+            if sum(line.type in ATTEMPT_TYPES for line in self._lines) > sum(map(self._expected.count, ATTEMPT_TYPES)):
                 message += " Some are requests: if the host asked again because recording failed, it breaks HOST-2."
             counts: dict[str, Any] = {"expected": len(self._expected), "found": len(self._expected) - self.missing}
             judgement.fail(GAP_EXACT_COUNT, message, symptom="extra records", **counts, **self._place(None))
