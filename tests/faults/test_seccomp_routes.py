@@ -205,4 +205,5 @@ print(subject.unexplained())
         command = [*unprivileged, sys.executable, "-c", runner, *python(script), folder]
         stdout = subprocess.run(command, capture_output=True, text=True, check=True, timeout=PATIENCE).stdout
     assert stdout.startswith("{'a': 'it was changed while a process ran whose memory")
+    assert "--cap-add SYS_PTRACE" in stdout  # a container's root lacks that right too
     assert "'seen'" not in stdout

@@ -17,7 +17,8 @@ Survey = dict[str, os.stat_result]
 MAPPED = "it was written through a shared memory mapping, whose stores cannot be seen or cut; write it with write(2)"
 HIDDEN = (
     "it was changed while a process ran whose memory the runner may not read; "
-    "keep the writer dumpable (no PR_SET_DUMPABLE 0), or run the suite as root"
+    "keep the writer dumpable (no PR_SET_DUMPABLE 0), "
+    "or run the suite as root, with --cap-add SYS_PTRACE in a container"
 )
 _STAGED = "it was written outside the audit directory, as {}, and then brought in; stage it in the payload store"
 _COPIED = "{} filled it from a source that could not be read beforehand; write it with write(2), or copy from a file"
