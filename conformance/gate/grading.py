@@ -123,7 +123,7 @@ def _blind_spots(examination: Examination, judged: set[str]) -> list[Problem]:
     for spot, case in found:
         if spot.rule is None or spot.rule in judged:
             _, cases = sorts.setdefault((spot.code, spot.hint if case else spot.message), (spot, []))
-            if case:
+            if case and case not in cases:
                 cases.append(case)
     return [
         Problem(spot.code, f"{some(cases, 3)}: {spot.message}" if cases else spot.message, spot.hint, spot.detail)

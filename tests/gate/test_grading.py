@@ -4,7 +4,7 @@ import pytest
 
 from corteza_conformance.gate.grading import grade
 from corteza_conformance.gate.settings import Settings, load_settings
-from corteza_conformance.model.results import Examination, Problem
+from corteza_conformance.model.results import BlindSpot, Examination, Problem
 from corteza_conformance.rules.catalogue import CATALOGUE
 from tests.gate.samples import BASIS, GAP, GLUED, NOTE, TOOL, WARNING, case, checked, everything, finding, gate, ran
 
@@ -134,3 +134,10 @@ def test_fail_fast_stops_only_at_what_fails_the_gate(tmp_path):
     assert not settings.stops_after("run", case("two", finding(GLUED)))
     assert WARNING not in Settings(fail_fast=True).stoppers("check")
     assert not Settings().stoppers("check")
+
+
+def test_a_scenario_with_two_blind_spots_of_one_sort_is_named_once():
+    seen_in_part = case("tail.cut", exercised=everything("run"))
+    seen_in_part.blind_spots = [BlindSpot("not-observable", f"{name} was mapped.", "Use write.") for name in "ab"]
+    status, _, report = graded(ran(seen_in_part))
+    assert (status, [problem["message"] for problem in report["problems"]]) == (2, ["tail.cut: a was mapped."])
