@@ -139,7 +139,7 @@ class Client:
         # A lone surrogate cannot be UTF-8; this spells it as the JSON escape.
         line = json.dumps({"id": self._id, **message}, ensure_ascii=False).encode(errors="backslashreplace")
         self.conversation.append(b"> " + line[:_SHOWN_BYTES])
-        self._pipes.write(line + b"\n")
+        self._pipes.write_line(line)
 
     def _wait(self, get: Callable[[float], T], timeout: float) -> T:
         started = time.monotonic()

@@ -39,9 +39,9 @@ class Pipes:
         for thread in self._threads:
             thread.start()
 
-    def write(self, line: bytes) -> None:
-        self._on_lines("stdin", line.removesuffix(b"\n"))
-        self._outgoing.put(line)
+    def write_line(self, line: bytes) -> None:
+        self._on_lines("stdin", line)
+        self._outgoing.put(line + b"\n")
 
     def close_stdin(self) -> None:
         self._outgoing.put(None)

@@ -11,9 +11,14 @@ from .judging import Expected, learn
 from .points import points_of
 from .snapshots import CallFilter
 
+_MOST_RUNS = 3
+
 
 class CleanRuns:
-    """Runs the work twice. `choose_snapshots` takes the first run, and picks the calls to snapshot in the second."""
+    """Runs the work twice. `choose_snapshots` takes the first run, and picks the calls to snapshot in the second.
+
+    Scripted work with no snapshots is run once. More runs only lower what is expected, so they wait for `revise`.
+    """
 
     def __init__(
         self,
@@ -23,21 +28,24 @@ class CleanRuns:
         ignore_stdout: bool = False,
     ) -> None:
         self._ignore_stdout = ignore_stdout
-        first = driver.run_clean()
-        self.recording = driver.run_clean(choose_snapshots(first) if choose_snapshots else None)
-        self.compares_stdout = not ignore_stdout and any(each.program for each in first.observations)
+        self.recording = first = driver.run_clean()
+        self._recordings = [first]  # until the last run is made
+        is_program = any(each.program for each in first.observations)
+        if is_program or choose_snapshots:
+            self.recording = driver.run_clean(choose_snapshots(first) if choose_snapshots else None)
+            self._recordings.append(self.recording)
+        self.compares_stdout = is_program and not ignore_stdout
         self.points = points_of(self.recording.faultable)
-        self.expected = self._agreed(first, self.recording)
-        self.runs = 2
-        self._first: Recording | None = first  # until a third run is made
+        self.expected = self._agreed(*self._recordings)
+        self.runs = len(self._recordings)
 
     def revise(self, driver: Driver) -> bool:
-        """Make a third run, once: two can agree by chance, as on a time to the second. True if less is now expected."""
-        if self._first is None:
+        """Make it three runs: two can agree by chance, as on a time to the second. True if less is now expected."""
+        if self.runs == _MOST_RUNS:
             return False
         before = list(map(_comparable, self.expected))
-        self.expected = self._agreed(self._first, self.recording, driver.run_clean())
-        self._first, self.runs = None, 3
+        self.expected = self._agreed(*self._recordings, *(driver.run_clean() for _ in range(self.runs, _MOST_RUNS)))
+        self._recordings, self.runs = [], _MOST_RUNS
         return list(map(_comparable, self.expected)) != before
 
     def distrust(self, what: str) -> bool:

@@ -161,7 +161,7 @@ class Activity:
 
 
 def learn(clean: Sequence[Observation]) -> Expected:
-    """Takes two or more runs of the same work."""
+    """Takes one or more runs of the same work."""
     outputs = [each.program.stdout for each in clean if each.program]
     return Expected(
         records=_learn_records([Activity(each) for each in clean]),

@@ -119,7 +119,7 @@ class ScenarioRunner:
             if self._remembered_bytes > _MAX_REMEMBERED_BYTES:
                 self._clean_runs, self._remembered_bytes = {}, 0
             self._clean_runs[key] = CleanRuns(driver, crash_points if calm.sweep else None)
-            self._remembered_bytes += 2 * self._clean_runs[key].recording.bytes_held()
+            self._remembered_bytes += self._clean_runs[key].runs * self._clean_runs[key].recording.bytes_held()
         return self._clean_runs[key]
 
 

@@ -17,14 +17,22 @@ def run(command, *scenarios):
 
 
 @pytest.mark.parametrize(("tier", "unjudged"), [("seccomp", []), ("limit", ["counts-not-compared"])])
-def test_clean_runs_that_agree_by_chance_accuse_nobody(tier, unjudged, tmp_path, monkeypatch):
-    """The greeting and two clean runs are of one correct writer, and the rest of another."""
+def test_one_unusual_clean_run_accuses_nobody(tier, unjudged, tmp_path, monkeypatch):
+    """The greeting and the first clean run are of one correct writer, and the rest of another."""
     monkeypatch.setenv("CORTEZA_FAULT_TIER", tier)  # with a trace, the faulted run itself shows what was due
     usual, later = shlex.join(adapter_command()), shlex.join(adapter_command("no-turn-metadata"))
-    script = f"echo >> {tmp_path}/starts; test $(wc -l < {tmp_path}/starts) -gt 3 && exec {later}; exec {usual}"
+    script = f"echo >> {tmp_path}/starts; test $(wc -l < {tmp_path}/starts) -gt 2 && exec {later}; exec {usual}"
     examination = run(("sh", "-c", script), "gap.whole-turn")
     assert [(case.findings, case.problem) for case in examination.cases] == [([], None)]
     assert [spot.code for spot in examination.cases[0].blind_spots] == unjudged
+
+
+@pytest.mark.parametrize(("defects", "starts"), [((), 3), (("outages-counted",), 5)])
+def test_only_an_accusation_costs_three_clean_runs(defects, starts, tmp_path):
+    script = f"echo >> {tmp_path}/starts; exec {shlex.join(adapter_command(*defects))}"
+    [case] = run(("sh", "-c", script), "gap.whole-turn").cases
+    assert any(finding.level == "error" for finding in case.findings) == bool(defects)
+    assert len((tmp_path / "starts").read_text()) == starts
 
 
 def test_what_is_wrong_without_a_fault_is_not_laid_on_the_fault(tmp_path, monkeypatch):
