@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from collections.abc import Callable
 from hashlib import sha256
@@ -43,12 +44,16 @@ def damage(root: Path, step: Damage) -> list[str]:
     """Returns the paths that it changed."""
     content = step.text.encode()
     copies = list(root.rglob(sha256(content).hexdigest()))
+    changed = set(copies)
     for path in copies:
-        if step.how == "remove":
+        if step.how == "remove-store":
+            changed.update(path.parent.iterdir())
+            shutil.rmtree(path.parent)
+        elif step.how == "remove":
             path.unlink()
         else:
             path.write_bytes(_HARMED[step.how](content))
-    return [path.relative_to(root).as_posix() for path in copies]
+    return [path.relative_to(root).as_posix() for path in changed]
 
 
 def pin(root: Path, step: Pin) -> list[str]:

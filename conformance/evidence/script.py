@@ -122,6 +122,12 @@ class Script:
         named = (turn for turn in self.turns if turn.exchanges[0].command["turn"] == handle)
         return next((turn for turn in named if turn.writer[0] == exchange.process), None)
 
+    def root_given(self, opening: Exchange) -> str:
+        """Where an `open` pointed at the time. A relative `dir` with no `change_directory` climbs to `/` first."""
+        earlier = takewhile(lambda each: each is not opening, self.exchanges)
+        moves = (each for each in earlier if each.name == "change_directory" and each.process == opening.process)
+        return os.path.normpath(os.path.join("/", *(each.command["path"] for each in moves), opening.command["dir"]))
+
     def limits_given(self, turn: ScriptedTurn) -> dict[str, Any]:
         return self.openings[turn.writer].command.get("limits", {}) if turn.writer in self.openings else {}
 

@@ -45,7 +45,8 @@ STREAM_COPIED = Rule(
 STREAM_NAMED = Rule(
     "stream.named",
     statement="A stream is `<stream id>.jsonl`, and its refs name the absolute path of `payloads/<stream id>`.",
-    hint="Derive both paths from the audit directory and the id that the records carry.",
+    hint="Derive both paths from the audit directory and the id that the records carry. Make a relative directory "
+    "absolute when the writer is opened.",
     requirements="LAYOUT-1 LAYOUT-4 RECORD-3 PAYLOAD-2 AUX-1",
     source="behaviour",
     needs="script",
@@ -104,8 +105,8 @@ def _judge_names(script: Script, judgement: Judgement) -> None:
 @on_script
 def _judge_roots(script: Script, judgement: Judgement) -> None:
     for turn in script.turns:
-        root = script.openings[turn.writer].command["dir"] if turn.writer in script.openings else ""
-        if turn.stream and os.path.isabs(root):
+        if turn.stream and (opening := script.openings.get(turn.writer)):
+            root = script.root_given(opening)
             found = PurePath(script.root, turn.stream).parent
             message = "The stream is not in the directory that its writer was given."
             details = {"expected": root, "found": str(found), "path": turn.stream}

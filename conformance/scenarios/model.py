@@ -103,7 +103,7 @@ class Damage(_Step, frozen=True):
     """Harm each stored copy of this text. The default gives it other bytes of the same size."""
 
     text: str
-    how: Harm = "overwrite"
+    how: Harm | Literal["remove-store"] = "overwrite"
 
 
 class Pin(_Step, frozen=True):

@@ -6,7 +6,9 @@ import errno
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from corteza_ref.audit.captures import Captures
@@ -235,6 +237,19 @@ def first_root_kept() -> None:
     def make(original: Any, writer: Writer, root: str | None = None, **options: Any) -> None:
         roots.append(root)
         original(writer, roots[0], **options)
+
+
+@mutant("stream.named", "overlap.relative-root", NEEDS_SCRIPT)
+def root_resolved_at_first_turn() -> None:
+    """A relative root is taken from where the host stands at its first turn, and not when it made the writer."""
+    postponed: dict[Writer, Callable[[], None]] = {}
+
+    @wraps(Writer, "__init__")
+    def make(original: Any, writer: Writer, *arguments: Any, **options: Any) -> None:
+        postponed[writer] = partial(original, writer, *arguments, **options)
+        postponed[writer]()
+
+    before(Writer, "turn", lambda writer, *arguments, **options: postponed.pop(writer, lambda: None)())
 
 
 @mutant("usage.not-invented", "values.counts", NEEDS_SCRIPT)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from corteza_ref.audit.captures import Captures
@@ -130,6 +131,12 @@ def store_path_relative() -> None:
     def start(original: Any, store: PayloadStore, *arguments: Any) -> None:
         original(store, *arguments)
         store.recorded_directory = f"{layout.PAYLOADS}/{store.directory.name}"
+
+
+@mutant("quota.store-recovery", "quota.store-removed", Unswept("A sweep fails calls, and removes no directory."))
+def store_made_only_once() -> None:
+    """A store's directory is remembered as made, so nothing is stored once it has been removed."""
+    replace(Files, "ensure_directory", cache(Files.ensure_directory))
 
 
 @mutant("quota.per-store", "quota.each-damage", Unswept("A sweep fails calls, and pins no file."))

@@ -78,6 +78,16 @@ def missing_count_priced_as_zero() -> None:
     wrap(Attempt, "_cost", lambda original, attempt, raw, model: original(attempt, _ZEROS | raw, model))
 
 
+@mutant("usage.unknown-cost", "usage.unpriced-model", NEEDS_SCRIPT)
+def priced_as_the_requested_model() -> None:
+    """A reply from a model with no price gets the price of the model that was asked for."""
+
+    @wraps(requests, "estimate_cost")
+    def estimate(original: Any, prices: Any, raw: Any, model: str, *rest: Any, **named: Any) -> Any:
+        costs = (original(prices, raw, each, *rest, **named) for each in (model, named["requested_model"]))
+        return next((cost for cost in costs if cost is not None), None)
+
+
 @mutant("usage.unknown-cost", "usage.unpriced-model", Swept())
 def unknown_cost_summed_as_zero() -> None:
     """A request with no price adds nothing to its turn's cost, which then looks known."""

@@ -91,7 +91,7 @@ class _Truth:
 def _judge_usage(script: Script, judgement: Judgement) -> None:
     for turn in script.turns:
         for line in turn.written(ENDINGS):
-            if line.record.requested_model == UNPRICED and line.record.reported_model in (UNPRICED, None):
+            if (line.record.reported_model or line.record.requested_model) == UNPRICED:
                 cost, message = line.get("usage.cost"), "A request has a cost, although its model has no known price."
                 judgement.require(USAGE_UNKNOWN_COST, cost is None, message, expected=None, found=cost, **line.place)
         for exchange in turn.commands("end_turn"):

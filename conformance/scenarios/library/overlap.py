@@ -141,10 +141,11 @@ SCENARIOS = [
     ),
     _in_profile(
         "relative-root",
-        "A writer is given a relative root, and the host then changes directory twice.",
+        "A writer is given a relative root. The host changes directory before its first turn, in it and after it.",
         (Plant("first"), Plant("second"), Plant("third")),
         (send("change_directory", path=scratch("first")), open_writer(root="records")),
-        (begin("t1"), send("change_directory", path=scratch("second")), request("t1"), end("t1")),
-        (send("change_directory", path=scratch("third")), *whole_turn("t2")),
+        (send("change_directory", path=scratch("second")), begin("t1")),
+        (send("change_directory", path=scratch("third")), request("t1"), end("t1")),
+        (send("change_directory", path=scratch("second")), *whole_turn("t2")),
     ),
 ]

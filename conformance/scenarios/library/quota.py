@@ -161,6 +161,14 @@ SCENARIOS = [
         _each_harm("t3"),
     ),
     scenario(
+        "quota.store-removed",
+        "A full store is removed between turns, directory and all, and the same payloads are sent again.",
+        open_writer(quota_bytes=measured("store_bytes")),
+        whole_turn("t1", sent=_LONG),
+        Damage(_LONG, "remove-store"),
+        whole_turn("t2", sent=_LONG),
+    ),
+    scenario(
         "quota.reuse-refreshes",
         "A new turn captures payloads that are a year old, and so does a turn that was open meanwhile.",
         open_writer(),

@@ -97,9 +97,11 @@ SCENARIOS = [
     ),
     _turn(
         "unpriced-model",
-        "A model without a price leaves the cost of the whole turn unknown.",
+        "A model without a price is asked for, or answers for another, and leaves the turn's cost unknown.",
         _GOOD,
         request("t", reply(counts(9, 2), model=UNPRICED), model=UNPRICED),
+        request("t", reply(counts(8, 3), model=UNPRICED)),
+        request("t", {"status": "complete", "usage": counts(7, 4)}, model=UNPRICED),
         end("t"),
     ),
     _turn(
