@@ -34,8 +34,16 @@ from corteza_conformance.sweep import Options, sweep
 SDK_HOST = (sys.executable, str(Path(__file__).resolve().parent.parent / "examples/python-host/agent.py"))
 EARLIER_DEFAULT_RUNS = 600
 EARLY = 30
-# These would hide the rest: the first never finishes, and the second loses records by chance with no fault.
-LEFT_OUT = ("every-name-looks-taken", "ending-written-in-background")
+# These would hide the rest.
+LEFT_OUT = (
+    "every-name-looks-taken",  # never finishes
+    "ending-written-in-background",  # loses records by chance, with no fault
+    "stale-reservations-cleared",  # this and the rest multiply the calls of a blend
+    "pinned-bytes-free",
+    "expires-unasked",
+    "stream-named-by-pid",
+    "stream-for-each-turn",
+)
 
 
 def number_in(notes: list[str], pattern: str) -> int:

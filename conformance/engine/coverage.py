@@ -14,6 +14,7 @@ from random import Random
 from typing import NamedTuple
 
 from ..faults.errnos import TRANSIENT
+from ..faults.model import WATCHABLE
 from .kinds import Kind
 from .points import Point, is_change, is_stream_write
 
@@ -63,8 +64,9 @@ def cover(kinds: Sequence[Kind], points: Sequence[Point], seed: int) -> list[Cho
     covered: set[Hashable] = set()
 
     def merit(candidate: _Candidate) -> tuple[float, ...]:
-        room = candidate.point.later_writes if candidate.kind.parts_at(candidate.point.call) else 0
-        return len(candidate.features.keys() - covered), room, candidate.luck
+        kind, point = candidate.kind, candidate.point
+        meets_later_calls = kind.parts_at(point.call) or _lasts_on_looks(kind, point)
+        return len(candidate.features.keys() - covered), point.later_writes if meets_later_calls else 0, candidate.luck
 
     for rank, feature in sorted(holders, key=lambda key: key[0]):
         if feature not in covered:
@@ -85,12 +87,19 @@ def _representatives(points: Sequence[Point], random: Random) -> list[Point]:
     return [point for first, *rest in alike.values() for point in (first, *random.sample(rest, min(len(rest), 1)))]
 
 
+def _lasts_on_looks(kind: Kind, point: Point) -> bool:
+    return kind.fault.attempts is None and point.call.operation in WATCHABLE
+
+
 def _features(kind: Kind, point: Point, has_room: bool) -> Iterator[tuple[Rank, Hashable]]:
     """A trait counts as tried only where the writer has room to show how it recovers."""
     call, fault = point.call, kind.fault
     if kind.is_providers:
         yield Rank.SORT, kind.name
         yield Rank.SETTING, (kind.name, point.occurrence == 1)
+        return
+    if _lasts_on_looks(kind, point):
+        yield Rank.PAIR, kind.name
         return
     if parts := kind.parts_at(call):
         if has_room:

@@ -49,6 +49,10 @@ def _new_reservation(call: FileCall) -> bool:
     return call.place == "reservation" and call.operation == "mkdir" and not call.existed
 
 
+def _stat_of_stream(call: FileCall) -> bool:
+    return call.place == "stream" and call.operation == "stat"
+
+
 def _can_give(errno: str, call: FileCall) -> bool:
     """ENOSPC from a change is left to `error-once`."""
     if call.operation in WATCHABLE:
@@ -226,6 +230,8 @@ KINDS = (
         like="error-both-lasting",
     ),
     *_each_errno("", "{} for one call", _error(1), _EVERY_ERRNO, like="error-once"),
+    # A writer may look at its stream before any record, and one run cannot be spared for each look.
+    Kind("stat-lasting", "EIO from every stat of a stream, without end.", _error(None, "EIO"), _stat_of_stream),
     # Two errors, since a runtime such as Node turns the first into the short count of the write that it was finishing.
     *_each_errno("-torn", f"{_CUT}, then {{}} for two calls", _tear(2), ERRNOS["write"][1:], like="tear-twice"),
     Kind(

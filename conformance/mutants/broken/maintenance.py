@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import Any
 
 from corteza_ref.audit.files import Files
@@ -10,7 +11,7 @@ from corteza_ref.audit.store import PayloadStore
 from corteza_ref.audit.stream import Stream
 from corteza_ref.audit.turn import Turn
 
-from ..patching import Unswept, after, amend, before, mutant, replace, wrap, wraps
+from ..patching import Unswept, after, amend, before, mutant, replace, wraps
 
 _UNSWEPT = Unswept("The workload pins and expires nothing.")
 
@@ -57,7 +58,11 @@ def expires_unasked() -> None:
     """Each turn's end expires the old payloads of its writer, on record."""
     from corteza_ref.housekeeping.expiry import audit_payload_expire
 
-    after(Turn, "end", lambda turn, *_: audit_payload_expire(turn.writer.store.directory, dry_run=False))
+    def expire(turn: Turn, *ending: object) -> None:
+        if turn.writer.store.directory.exists():
+            audit_payload_expire(turn.writer.store.directory, dry_run=False)
+
+    after(Turn, "end", expire)
 
 
 @mutant("expiry.last-capture", "expiry.beside-a-writer", _UNSWEPT)
@@ -75,7 +80,10 @@ def reuse_dated_in_the_future() -> None:
 @mutant("expiry.logged", "expiry.torn-intent", _UNSWEPT)
 def removed_without_intent() -> None:
     """Expiry goes on when its intent could not be written."""
-    wrap(Stream, "append", lambda original, stream, kind, fields: original(stream, kind, fields) or True)
+
+    @wraps(Stream, "append")
+    def append(original: Any, stream: Stream, kind: str, fields: Any) -> Any:
+        return original(stream, kind, fields) or kind == "payload_expiry"
 
 
 @mutant("expiry.logged", "expiry.preview-then-remove", _UNSWEPT)
@@ -100,11 +108,12 @@ def failed_removal_called_removed() -> None:
 @mutant("expiry.live-writer", "expiry.beside-a-writer", _UNSWEPT)
 def stored_once_for_ever() -> None:
     """A writer believes that what it once stored is still there."""
-    stored: set[str] = set()
+    stored: set[Path] = set()
 
     @wraps(PayloadStore, "put")
     def put(original: Any, store: PayloadStore, digest: str, data: bytes) -> Any:
-        if digest in stored and not (store.directory / digest).exists():
+        if (path := store.directory / digest) in stored and not os.path.lexists(path):
             return None
-        stored.add(digest)
-        return original(store, digest, data)
+        if (reason := original(store, digest, data)) is None:
+            stored.add(path)
+        return reason

@@ -64,7 +64,7 @@ def no_reference_after_loss() -> None:
         return replace_fields(result, audit=None) if turn.writer.stream.gap.lost_records else result
 
 
-@mutant("turn.reference", "reservation.refused-for-a-turn", RESULT_UNSEEN)
+@mutant("turn.reference", "reservation.refused-for-a-turn", Swept("stat-lasting", "stream:stat:2", "record.schema"))
 def no_path_until_claimed() -> None:
     """A turn's audit reference has a null `stream` while that file does not exist."""
     wrap(
