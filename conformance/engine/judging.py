@@ -72,6 +72,7 @@ def _provocations(activity: Activity, script: Script | None) -> set[Provocation]
         "planted": seen.planted or activity.occupied or seen.before.keys() - {"."},
         "script": script,
         "open-work": script and script.leaves_work_open,
+        "idle-writer": script and script.has_idle_writer,
     }
     return {provocation for provocation, value in holds.items() if value}
 

@@ -97,6 +97,11 @@ class Script:
         sent = Counter(exchange.name for exchange in self.exchanges)
         return any(sent[opening] > sent[closing] for opening, closing in _CLOSED_BY.items())
 
+    @property
+    def has_idle_writer(self) -> bool:
+        named = {(each.process, each.command["writer"]) for each in self.exchanges if "writer" in each.command}
+        return bool(named - {turn.writer for turn in self.all_turns})
+
     def commands(self, *names: str) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.name in names]
 

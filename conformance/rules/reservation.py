@@ -80,7 +80,7 @@ RESERVATION_LEFTOVER = Rule(
     "gone.",
     requirements="RESERVE-4",
     level="warning",
-    explained_by=("fault", "death", "planted"),
+    explained_by=("fault", "death", "planted", "idle-writer"),
 )
 
 

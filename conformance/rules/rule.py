@@ -52,9 +52,10 @@ COMMANDS: dict[Evidence, tuple[Command, ...]] = {
     "provider": ("sweep",),  # also the log of the provider that the suite played
 }
 
-# What the runner itself did to a writer. `script` is any scenario, since those set limits and ask for expiry, and
-# `open-work` is one that leaves a turn, a call or a dispatch without its ending.
-Provocation = Literal["fault", "death", "planted", "script", "open-work"]
+# What the runner itself did to a writer. `script` is any scenario, since those set limits and ask for expiry.
+# `open-work` is one that leaves a turn, a call or a dispatch without its ending,
+# and `idle-writer` one that gives a writer no turn.
+Provocation = Literal["fault", "death", "planted", "script", "open-work", "idle-writer"]
 
 ANY_RECORD = ("*",)
 

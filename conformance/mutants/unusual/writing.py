@@ -65,7 +65,7 @@ def writes_from_another_thread() -> None:
     wrap(PayloadStore, "write", on_a_thread)
 
 
-@conforming("reservation.refused", "reservation.name-taken", "reservation.many-writers")
+@conforming("reservation.refused", "reservation.name-taken", "reservation.many-writers", "journal.reopened")
 def reserves_at_open() -> None:
     """The stream is reserved and created when the writer is made, not for its first record."""
     after(Writer, "__init__", lambda writer, *directory: writer._prepare())
