@@ -93,7 +93,8 @@ def misses() -> None:
     starts = number_in(report.notes, r"in ([\d,]+) starts")
     print(f"{len(names)} mutants together, {starts:,} starts: {report.verdict}")
     for finding in (report.findings[cause.findings[0]] for cause in report.causes):
-        print(f"{finding.rule}, under {finding.scenario}: {finding.fault}: {finding.message}")
+        if finding.level != "note":
+            print(f"{finding.rule}, under {finding.scenario}: {finding.fault}: {finding.message}")
 
 
 def main() -> None:
