@@ -66,8 +66,7 @@ def speed(earlier: str, host: list[str], sample: int, seed: int) -> None:
     more, notes = timed_sweep([earlier], host, "--max-runs", 1 + sample, "--seed", seed)
     faults = min(number_in(notes, r"--max-runs (\d+) tries them all"), EARLIER_DEFAULT_RUNS)
     then = one + (faults - 1) * (more - one) / sample
-    starts = 2 + faults + number_in(notes, r"(\d+) restart")
-    print(f"earlier: {starts} starts, {then:.0f} s of CPU, counted from a sample of {sample}", flush=True)
+    print(f"earlier: {2 + faults} starts, {then:.0f} s of CPU, counted from a sample of {sample}", flush=True)
     now, notes = timed_sweep([sys.executable, "-m", "corteza_conformance"], host, "--seed", seed)
     starts = number_in(notes, r"in ([\d,]+) starts")
     print(f"now: {starts} starts, {now:.0f} s of CPU, {then / now:.1f} times as fast")
