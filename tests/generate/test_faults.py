@@ -79,6 +79,12 @@ def test_mixtures(tmp_path, seed):
     assert {fault["name"] for fault in assert_right_answers(tmp_path)["faults"]} == set(mixture(seed))
 
 
+def test_a_run_of_nuls_may_stand_for_a_start_that_is_missed_later(tmp_path):
+    faults = {"nul-run": 0.2, "missing-turn-start": 0.2}
+    generate(tmp_path, turns=30, faults=faults, shape=Shape(turns_per_stream=500))
+    assert "turn.start-first" in {each["rule"] for each in assert_right_answers(tmp_path)["permitted_findings"]}
+
+
 def test_every_fault_at_once_gets_the_turns_that_it_needs(tmp_path):
     summary = generate(tmp_path, turns=1, faults=SMALL)
     assert Counter(fault["name"] for fault in assert_right_answers(tmp_path)["faults"]) == Counter(SMALL)

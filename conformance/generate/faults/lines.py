@@ -40,7 +40,7 @@ def blank_line(context: FaultContext) -> Place:
 def nul_run(context: FaultContext) -> Place:
     line = _spare_line(context)
     nuls = Line(bytes(context.rng.between(100, 900)) + b"\n", is_record=False)
-    return context.expect("tail.nul-run", context.buffer.before(line, nuls))
+    return context.expect_hole("tail.nul-run", context.buffer.before(line, nuls))
 
 
 @fault("damage", "NUL bytes stand before a record on its line, which makes the line malformed.")
