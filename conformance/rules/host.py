@@ -189,11 +189,12 @@ def may_fail_visibly(activity: Activity) -> bool:
 
 
 def _hit_own_reading(activity: Activity) -> bool:
-    """Between turns, a host may read its records back."""
+    """Between turns, a host may read its records back, or look for payloads to expire."""
     between_turns = False
     for _, call in activity.calls:
         if call.place == "stream" and (types := [event_type for event_type, _ in records_in(call.data)]):
-            between_turns = types[-1] == "turn_end"
+            if not is_maintenance_call(call):
+                between_turns = types[-1] == "turn_end"
         elif call.injected and between_turns and call.operation in WATCHABLE and not call.flags & os.O_ACCMODE:
             return True
     return False

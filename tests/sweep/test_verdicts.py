@@ -4,7 +4,7 @@ import pytest
 
 from corteza_conformance.mutants.registry import host_command
 from corteza_conformance.rules.catalogue import CATALOGUE
-from tests.sweep.hosts import broken, passed, reference, report_on, toy
+from tests.sweep.hosts import broken, examine, passed, reference, report_on, toy
 
 pytestmark = pytest.mark.usefixtures("seccomp")
 
@@ -149,3 +149,11 @@ def test_the_reference_passes_every_fault(options):
 @pytest.mark.parametrize(("quirks", "rule"), sorted({(quirks, rule) for quirks, _, _, rule in DEFECTS}))
 def test_a_default_sweep_finds_the_defect_unaided(quirks, rule):
     assert rule in broken(report_on(toy(*quirks.split()), jobs=2))
+
+
+def test_expiry_may_fail_visibly_when_it_cannot_look_at_its_last_payload():
+    host = reference("expiry")
+    points = examine(host, "clean").sweep.points
+    looks = sum(point.startswith("store:stat:") for point in points)
+    for occurrence in range(looks - 2, looks + 1):
+        assert broken(report_on(host, "errno-eacces", point=f"store:stat:{occurrence}")) == set()
