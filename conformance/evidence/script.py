@@ -129,7 +129,7 @@ class Script:
 
     def root_given(self, opening: Exchange) -> str:
         """Where an `open` pointed at the time. A relative `dir` with no `change_directory` climbs to `/` first."""
-        earlier = takewhile(lambda each: each is not opening, self.exchanges)
+        earlier = self._before(opening)
         moves = (each for each in earlier if each.name == "change_directory" and each.process == opening.process)
         return os.path.normpath(os.path.join("/", *(each.command["path"] for each in moves), opening.command["dir"]))
 
@@ -139,9 +139,12 @@ class Script:
     def source_of(self, exchange: Exchange, key: str) -> Exchange | None:
         """The command whose result held the opaque value that this one carries under `key`."""
         value = exchange.command.get(key)
-        earlier = takewhile(lambda each: each is not exchange, self.exchanges)
+        earlier = self._before(exchange)
         sources = [each for each in earlier if value is not None and (each.result or {}).get(key) == value]
         return sources[-1] if sources else None
+
+    def _before(self, exchange: Exchange) -> Iterator[Exchange]:
+        return takewhile(lambda each: each is not exchange, self.exchanges)
 
     def leads_to(self, ref: object, turn: ScriptedTurn) -> bool:
         """Whether a turn ref names this turn, and its stream if any of its records got there."""

@@ -192,9 +192,9 @@ def _hit_own_reading(activity: Activity) -> bool:
     """Between turns, a host may read its records back, or look for payloads to expire."""
     between_turns = False
     for _, call in activity.calls:
-        if call.place == "stream" and (types := [event_type for event_type, _ in records_in(call.data)]):
-            if not is_maintenance_call(call):
-                between_turns = types[-1] == "turn_end"
+        on_own_stream = call.place == "stream" and not is_maintenance_call(call)
+        if on_own_stream and (types := [event_type for event_type, _ in records_in(call.data)]):
+            between_turns = types[-1] == "turn_end"
         elif call.injected and between_turns and call.operation in WATCHABLE and not call.flags & os.O_ACCMODE:
             return True
     return False
